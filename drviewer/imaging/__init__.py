@@ -1,0 +1,1 @@
+"""From a file to a photograph, its field of view and its retina frame."""

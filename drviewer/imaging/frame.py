@@ -1,0 +1,93 @@
+"""The retina frame: the field of view centred at a fixed diameter, which is all that models see."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from drviewer.imaging.field import FieldOfView
+from drviewer.imaging.photograph import Pixels
+
+FRAME_SIZE = 1280
+_RIM_MARGIN = 10  # frame pixels; the rim itself is a steep gradient that looks like a lesion
+
+
+class Box(NamedTuple):
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+@dataclass(frozen=True)
+class FrameTransform:
+    """Maps between the frame and a photograph: photograph = origin + frame × scale."""
+
+    left: float
+    top: float
+    scale: float
+
+    @classmethod
+    def around(cls, field: FieldOfView) -> "FrameTransform":
+        # Whole pixels, so that the frame is a plain crop and one resize.
+        side = max(1, round(2 * field.radius))
+        return cls(round(field.x - side / 2), round(field.y - side / 2), side / FRAME_SIZE)
+
+    def to_photograph(self, points: ArrayLike) -> NDArray[np.float64]:
+        return np.asarray(points, np.float64) * self.scale + (self.left, self.top)
+
+    def to_frame(self, points: ArrayLike) -> NDArray[np.float64]:
+        return (np.asarray(points, np.float64) - (self.left, self.top)) / self.scale
+
+    def box_to_photograph(self, box: Box) -> Box:
+        x, y = self.to_photograph(box[:2])
+        return Box(float(x), float(y), box.width * self.scale, box.height * self.scale)
+
+    def warp(self, image: Pixels) -> Pixels:
+        """Resample a photograph, or a mask of its size, into the frame."""
+        side = round(self.scale * FRAME_SIZE)
+        left, top = int(self.left), int(self.top)
+        seen = image[max(top, 0) : top + side, max(left, 0) : left + side]
+        before_x, before_y = max(-left, 0), max(-top, 0)
+        after_x, after_y = side - seen.shape[1] - before_x, side - seen.shape[0] - before_y
+        square = cv2.copyMakeBorder(seen, before_y, after_y, before_x, after_x, cv2.BORDER_CONSTANT)
+        return resize(np.asarray(square, np.uint8), FRAME_SIZE)
+
+
+@dataclass(frozen=True, eq=False)
+class RetinaFrame:
+    pixels: Pixels  # RGB, black outside the mask
+    mask: Pixels  # 255 where retina is seen
+    transform: FrameTransform
+
+    @classmethod
+    def of(cls, pixels: Pixels, field: FieldOfView) -> "RetinaFrame":
+        transform = FrameTransform.around(field)
+        mask = _draw_mask(transform.to_frame(field.outline))
+        warped = transform.warp(pixels)
+        return cls(np.asarray(cv2.copyTo(warped, mask), np.uint8), mask, transform)
+
+
+def resize(square: Pixels, size: int) -> Pixels:
+    """Resize a square image without aliasing."""
+    # Halving by area has a fast path; a general area resize costs several times more.
+    while square.shape[0] >= 1.5 * size:
+        half = max(size, square.shape[0] // 2)
+        method = cv2.INTER_AREA if 2 * half == square.shape[0] else cv2.INTER_LINEAR
+        square = np.asarray(cv2.resize(square, (half, half), interpolation=method), np.uint8)
+    if square.shape[0] == size:
+        return square
+    method = cv2.INTER_CUBIC if square.shape[0] < size else cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(square, (size, size), interpolation=method), np.uint8)
+
+
+def _draw_mask(outline: NDArray[np.float64]) -> Pixels:
+    corners = np.round(outline - 0.5).astype(np.int32)
+    seen = np.zeros((FRAME_SIZE, FRAME_SIZE), np.uint8)
+    cv2.fillConvexPoly(seen, corners, 255)
+    cv2.polylines(seen, [corners], True, 0, 2 * _RIM_MARGIN)
+    circle = np.zeros_like(seen)
+    cv2.circle(circle, (FRAME_SIZE // 2, FRAME_SIZE // 2), FRAME_SIZE // 2 - _RIM_MARGIN, 255, cv2.FILLED)
+    return seen & circle

@@ -1,0 +1,69 @@
+"""What each network is shown of the retina frame. Training and analysis share this."""
+
+from functools import cached_property
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from drviewer.imaging.frame import FRAME_SIZE, RetinaFrame, resize
+from drviewer.imaging.photograph import Pixels
+
+Preprocessing = Literal["colour", "flattened", "equalised"]
+NEUTRAL = 128  # a flattened pixel that equals its background
+
+_BACKGROUND_SIZE = 160
+_BACKGROUND_SIGMA = _BACKGROUND_SIZE / 26
+_GAIN = 400.0
+
+
+class NetworkInputs:
+    """The preprocessed forms of one frame, each computed once."""
+
+    def __init__(self, frame: RetinaFrame) -> None:
+        self.frame = frame
+
+    def get(self, preprocessing: Preprocessing, size: int) -> Pixels:
+        if preprocessing == "equalised":
+            return equalise(resize(self.frame.pixels, size), resize(self.frame.mask, size))
+        return resize(self._flattened if preprocessing == "flattened" else self.frame.pixels, size)
+
+    @cached_property
+    def _flattened(self) -> Pixels:
+        return flatten(self.frame)
+
+
+def blank_level(preprocessing: Preprocessing) -> int:
+    """The value of pixels outside the field of view."""
+    return NEUTRAL if preprocessing == "flattened" else 0
+
+
+def flatten(frame: RetinaFrame) -> Pixels:
+    """Contrast against the local background, which removes lighting, pigment and colour cast."""
+
+    def blurred(image: Pixels) -> np.ndarray:
+        return cv2.GaussianBlur(resize(image, _BACKGROUND_SIZE).astype(np.float32), (0, 0), _BACKGROUND_SIGMA)
+
+    background = 255 * blurred(frame.pixels) / np.maximum(blurred(frame.mask), 1e-3)[..., None]
+    # The other channels' share keeps the noise of a nearly empty blue channel from being amplified.
+    gain = _GAIN / (background + 0.25 * background.mean(axis=2, keepdims=True) + 6)
+    full = (FRAME_SIZE, FRAME_SIZE)
+    scaled = cv2.multiply(frame.pixels, cv2.resize(gain, full), dtype=cv2.CV_32F)
+    flat = cv2.add(scaled, cv2.resize(NEUTRAL - background * gain, full), dtype=cv2.CV_8U)
+    return np.asarray(cv2.copyTo(flat, frame.mask, np.full_like(flat, NEUTRAL)), np.uint8)
+
+
+def equalise(pixels: Pixels, mask: Pixels) -> Pixels:
+    """The E-DenseNet paper's median filter and brightness-preserving equalisation.
+
+    The paper gives no formula. This is bi-histogram equalisation (Kim, 1997): luma below and above
+    its mean is stretched separately over the whole range, then shifted back to the original mean.
+    """
+    luma, *chroma = cv2.split(cv2.cvtColor(cv2.medianBlur(pixels, 3), cv2.COLOR_RGB2YCrCb))
+    counts = np.bincount(luma[mask > 127], minlength=256) + 1e-6
+    mean = min(254, int(np.average(np.arange(256), weights=counts)))
+    dark, bright = np.cumsum(counts[: mean + 1]), np.cumsum(counts[mean + 1 :])
+    table = np.concatenate([mean * dark / dark[-1], mean + (255 - mean) * bright / bright[-1]])
+    table = np.clip(table + mean - np.average(table, weights=counts), 0, 255).astype(np.uint8)
+    result = cv2.cvtColor(cv2.merge([cv2.LUT(luma, table), *chroma]), cv2.COLOR_YCrCb2RGB)
+    return np.asarray(cv2.copyTo(result, mask), np.uint8)
