@@ -1,0 +1,1 @@
+"""The networks, the model file, and running a model on a device."""

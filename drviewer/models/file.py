@@ -1,0 +1,80 @@
+"""The model file: a safetensors file that holds a card, an ONNX graph and what else torch needs.
+
+Loading one runs no code from it. `docs/training.md` describes the format.
+"""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from drviewer.models.geometry import Role
+
+FORMAT_VERSION = 1
+SUFFIX = ".drmodel"
+SHIPPED = Path(__file__).parents[2] / "resources" / "models"
+
+
+class ModelError(Exception):
+    """A model file cannot be used. The text names the file and the cause."""
+
+
+class Card(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = FORMAT_VERSION
+    role: Role
+    architecture: str
+    classes: tuple[str, ...]
+    preprocessing: str
+    size: int
+    thresholds: dict[str, float]
+    recipe: dict[str, str | float | bool]
+    data: dict[str, int]  # training photographs in each folder
+    scores: dict[str, float]  # on validation data
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    card: Card
+    graph: bytes
+    tensors: dict[str, NDArray[np.generic]]
+
+    @cached_property
+    def name(self) -> str:
+        """The architecture, and a fingerprint of the weights."""
+        return f"{self.card.architecture} {hashlib.sha256(self.graph).hexdigest()[:10]}"
+
+
+def save_model(model: Model, path: Path) -> None:
+    tensors = {"graph": np.frombuffer(model.graph, np.uint8), **model.tensors}
+    metadata = {"card": msgspec.json.encode(model.card).decode(), "name": model.name}
+    partial = path.with_suffix(".part")
+    partial.write_bytes(safetensors.numpy.save(tensors, metadata))
+    partial.replace(path)
+
+
+def load_model(path: Path, role: Role) -> Model:
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            metadata = file.metadata() or {}
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        if msgspec.json.decode(metadata["card"], type=_Version).format > FORMAT_VERSION:
+            raise ModelError(f"{path}: made by a newer DR Viewer")
+        model = Model(msgspec.json.decode(metadata["card"], type=Card), tensors.pop("graph").tobytes(), tensors)
+    except FileNotFoundError as error:
+        raise ModelError(f"{path}: no such file") from error
+    except (OSError, KeyError, safetensors.SafetensorError, msgspec.DecodeError) as error:
+        raise ModelError(f"{path}: damaged, or not a DR Viewer model ({error})") from error
+    if model.name != metadata.get("name"):
+        raise ModelError(f"{path}: damaged (its weights do not match their fingerprint)")
+    if model.card.role != role:
+        raise ModelError(f"{path}: holds a {model.card.role} model, not a {role} model")
+    return model

@@ -1,0 +1,19 @@
+"""What the networks' outputs mean, for code that must not import torch."""
+
+from typing import Literal, get_args
+
+Role = Literal["windows", "grades", "lesions", "survey"]
+ROLES: tuple[Role, ...] = get_args(Role)
+
+LesionKind = Literal["MA", "HE", "EX", "SE"]
+LESION_KINDS: tuple[LesionKind, ...] = get_args(LesionKind)
+RED_KINDS = LESION_KINDS[:2]
+
+GRADE_COUNT = 5
+LANDMARKS = ("disc", "fovea")
+FAULTS = ("poor", "blur", "exposure", "field", "not_fundus", "unreadable")
+
+CELL = 32  # input pixels to one cell of a backbone's last map
+WINDOW_CELLS = 4
+WINDOW = WINDOW_CELLS * CELL
+LANDMARK_CELL = 8

@@ -1,0 +1,63 @@
+"""What the networks have in common."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import timm
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+class Network(nn.Module):
+    title: ClassVar[str]
+    imagenet_weights: ClassVar[str]
+    # Whether 8-bit activations keep its accuracy and make it faster on a CPU.
+    integer_arithmetic: ClassVar[bool] = False
+
+    def __init__(self, pretrained: bool = False) -> None:
+        super().__init__()
+        self.backbone: Any = timm.create_model(self.imagenet_weights, pretrained=pretrained, num_classes=0)
+        self._frozen: list[nn.Module] = []
+
+    def blocks(self) -> list[nn.Module]:
+        """The backbone's stem, then its blocks from the first."""
+        raise NotImplementedError
+
+    def freeze(self, through_block: int, statistics: bool) -> None:
+        """Fix the first blocks' weights, and if asked the whole backbone's batch-norm statistics."""
+        blocks = self.blocks()[: through_block + 1] if through_block else []
+        for block in blocks:
+            block.requires_grad_(False)
+        self._frozen = [self.backbone] if statistics else blocks
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        for module in self._frozen:
+            module.eval()
+        return self
+
+    def standardise(self, pixels: Tensor) -> Tensor:
+        return (pixels.permute(0, 3, 1, 2).float() - 128) / 24  # about the spread of a flattened frame
+
+
+def convolution(inputs: int, outputs: int, size: int, padding: int | None = None) -> nn.Sequential:
+    padding = size // 2 if padding is None else padding
+    layer = nn.Conv2d(inputs, outputs, size, padding=padding, bias=False)
+    return nn.Sequential(layer, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+class Decoder(nn.Module):
+    """A U-Net's way up. Skips are added, which costs a third of concatenating them."""
+
+    def __init__(self, skip_widths: Sequence[int], widths: Sequence[int]) -> None:
+        super().__init__()
+        previous = [skip_widths[0], *widths[:-1]]
+        self.narrow = nn.ModuleList(convolution(a, b, 1) for a, b in zip(previous, widths, strict=True))
+        self.skip = nn.ModuleList(convolution(a, b, 1) for a, b in zip(skip_widths[1:], widths, strict=True))
+        self.merge = nn.ModuleList(convolution(width, width, 3) for width in widths)
+
+    def forward(self, coarse_to_fine: Sequence[Tensor]) -> Tensor:
+        x, *finer = coarse_to_fine
+        for narrow, skip, merge, features in zip(self.narrow, self.skip, self.merge, finer, strict=True):
+            x = merge(functional.interpolate(narrow(x), scale_factor=2.0) + skip(features))
+        return x

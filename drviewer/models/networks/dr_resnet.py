@@ -1,0 +1,62 @@
+"""DR-ResNet50, the red-lesion patch classifier."""
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+from drviewer.models.geometry import CELL, WINDOW_CELLS
+from drviewer.models.networks.base import Network
+
+_SKIPS = {13: 7, 16: 11}  # target block: source block
+
+
+class DRResNet50(Network):
+    """ResNet50 with two reinforced skips, max pooling over a window, and two outputs.
+
+    Given one window it is the published classifier. Given more, it scores the window at every
+    cell in one pass, so that overlapping windows share their convolutions.
+    """
+
+    title = "DR-ResNet50"
+    imagenet_weights = "resnet50.a1_in1k"
+    integer_arithmetic = True
+
+    def __init__(self, pretrained: bool = False) -> None:
+        super().__init__(pretrained)
+        self.skips = nn.ModuleDict({"13": _reinforced_skip(512, 1024), "16": _reinforced_skip(1024, 2048)})
+        self.head = nn.Conv2d(2048, 2, 1)
+
+    def blocks(self) -> list[nn.Module]:
+        net = self.backbone
+        stem = nn.Sequential(net.conv1, net.bn1, net.act1, net.maxpool)
+        return [stem, *net.layer1, *net.layer2, *net.layer3, *net.layer4]
+
+    def features(self, pixels: Tensor) -> Tensor:
+        # ResNet centres cell i on pixel 32 i. Starting half a cell in centres it on its own square.
+        x = self.standardise(pixels[:, CELL // 2 :, CELL // 2 :])
+        sources = {}
+        for number, block in enumerate(self.blocks()):
+            x = _with_skip(block, x, self.skips[str(number)](sources[_SKIPS[number]])) if number in _SKIPS else block(x)
+            if number in _SKIPS.values():
+                sources[number] = x
+        return x
+
+    def classify(self, features: Tensor) -> Tensor:
+        return self.head(functional.max_pool2d(features, WINDOW_CELLS, stride=1))
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        """Each window's two logits, and each cell's class maps, from which Grad-CAM follows."""
+        features = self.features(pixels)
+        return self.classify(features), functional.conv2d(features, self.head.weight)
+
+
+def _reinforced_skip(inputs: int, outputs: int) -> nn.Sequential:
+    norm = nn.BatchNorm2d(outputs)
+    nn.init.zeros_(norm.weight)  # training starts from the ImageNet network's own function
+    return nn.Sequential(nn.Conv2d(inputs, outputs, 1, stride=2, bias=False), norm)
+
+
+def _with_skip(block: nn.Module, x: Tensor, skip: Tensor) -> Tensor:
+    branch = x
+    for name in ("conv1", "bn1", "act1", "conv2", "bn2", "act2", "conv3", "bn3"):
+        branch = block.get_submodule(name)(branch)
+    return functional.relu(branch + x + skip)

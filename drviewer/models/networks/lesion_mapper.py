@@ -1,0 +1,32 @@
+"""The lesion mapper, a light U-Net that labels each pixel of the retina frame."""
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+from drviewer.models.geometry import LESION_KINDS
+from drviewer.models.networks.base import Decoder, Network
+
+
+class LesionMapper(Network):
+    title = "Lesion mapper"
+    imagenet_weights = "resnet18.a1_in1k"
+    integer_arithmetic = True
+
+    def __init__(self, pretrained: bool = False) -> None:
+        super().__init__(pretrained)
+        del self.backbone.layer4  # three quarters of the weights, for context that lesions don't need
+        self.decoder = Decoder((256, 128, 64, 64), (96, 64, 32))
+        # Each cell of the half-size map predicts its four pixels: no layer runs at full size.
+        self.head = nn.Conv2d(32, 4 * len(LESION_KINDS), 3, padding=1)
+        nn.init.constant_(self.head.get_parameter("bias"), -6.0)
+
+    def blocks(self) -> list[nn.Module]:
+        net = self.backbone
+        return [nn.Sequential(net.conv1, net.bn1, net.act1), nn.Sequential(net.maxpool, net.layer1), net.layer2, net.layer3]
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor]:
+        """One logit for each kind at each pixel."""
+        maps = [self.standardise(pixels)]
+        for block in self.blocks():
+            maps.append(block(maps[-1]))
+        return (functional.pixel_shuffle(self.head(self.decoder(maps[:0:-1])), 2),)

@@ -1,0 +1,1 @@
+"""Train, calibrate and evaluate DR Viewer's models from annotated folders."""

@@ -1,0 +1,136 @@
+"""Training patches for the two lesion models, with their masks."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from drviewer.imaging.frame import FRAME_SIZE
+from drviewer.imaging.photograph import Pixels
+from drviewer.imaging.preprocessing import NEUTRAL
+from drviewer.models.geometry import LESION_KINDS
+from trainer import augment
+from trainer.folders import Example
+from trainer.frames import FrameCache
+
+_MINED_PHOTOGRAPHS = 24  # each round
+_ALARMS_PER_PHOTOGRAPH = 4
+_PAPER_SHIFTS = ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1))  # in quarters of a patch
+
+
+class Spot(NamedTuple):
+    example: Example
+    centre: NDArray[np.float64]
+
+
+def is_healthy(example: Example) -> bool:
+    return not example.masks and example.labels.get("grade") == 0 and not example.labels.get("oedema")
+
+
+def lesion_centres(mask: NDArray[np.bool_]) -> NDArray[np.float64]:
+    return np.asarray(cv2.connectedComponentsWithStats(mask.view(np.uint8))[3][1:], np.float64)
+
+
+def within_field(frame: Pixels, points: NDArray[np.generic], reach: int = 3) -> NDArray[np.bool_]:
+    """Which (x, y) points of a flattened frame lie in its field of view."""
+    padded = np.pad(frame[..., 1] != NEUTRAL, reach)
+    return np.array([padded[y : y + 2 * reach, x : x + 2 * reach].any() for x, y in points.astype(int)], bool)
+
+
+class Crops:
+    """Draws patches around lesions, from anywhere, from healthy eyes, and around mined false alarms."""
+
+    def __init__(self, examples: Sequence[Example], frames: FrameCache, size: int, kind_shares: Sequence[float]):
+        self.frames, self.size = frames, size
+        self.outlined = [example for example in examples if example.masks]
+        self.healthy = [example for example in examples if is_healthy(example)]
+        # A healthy photograph with too few pixels shows nothing like a small lesion, and teaches little.
+        detail = np.array([min(frames.transform(example).scale, 1.0) ** 1.5 for example in self.healthy])
+        self._healthy_shares = detail / max(detail.sum(), 1e-9)
+        self._lesions = [self._find(kind) for kind in range(len(LESION_KINDS))]
+        shares = np.array([share * bool(found) for share, found in zip(kind_shares, self._lesions, strict=True)])
+        self._kind_shares = shares / shares.sum()
+        self._alarms: list[Spot] = []
+
+    def mine(self, rng: Generator, suspicion: Callable[[Pixels], NDArray[np.floating]]) -> None:
+        """Find where the model is most wrong in some healthy eyes. `suspicion` maps a frame at any scale."""
+        self._alarms = []
+        for _ in range(min(_MINED_PHOTOGRAPHS, len(self.healthy))):
+            example = self._healthy_example(rng)
+            scores = suspicion(self.frames.pixels(example)).astype(np.float32)
+            cell = FRAME_SIZE / len(scores)
+            reach = np.ones((round(96 / cell) | 1,) * 2, np.uint8)
+            peaks = np.argwhere(scores == cv2.dilate(scores, reach))
+            for row, column in peaks[np.argsort(-scores[tuple(peaks.T)])[:_ALARMS_PER_PHOTOGRAPH]]:
+                self._alarms.append(Spot(example, (np.array([column, row]) + 0.5) * cell))
+
+    def draw(self, rng: Generator) -> tuple[Pixels, Pixels]:
+        source = rng.choice(["lesion", "anywhere", "healthy", "pasted"], p=(0.47, 0.13, 0.2, 0.2))
+        if source == "anywhere":
+            image, masks = self._cut(rng, _anywhere(rng, self.outlined[rng.integers(len(self.outlined))]))
+        elif source == "lesion" or not self.healthy:
+            image, masks = self._cut(rng, self._lesion(rng))
+        else:
+            mined = self._alarms and rng.random() < 0.5
+            spot = self._alarms[rng.integers(len(self._alarms))] if mined else _anywhere(rng, self._healthy_example(rng))
+            image, masks = self._cut(rng, spot)
+            if source == "pasted":
+                resolution = self.frames.transform(spot.example).scale
+                image, masks = _paste(*self._cut(rng, self._lesion(rng)), image, resolution)
+        return augment.degrade(rng, augment.recolour(rng, image, 0.8), chance=0.2, lowest_scale=0.4), masks
+
+    def draw_as_published(self, rng: Generator) -> tuple[Pixels, Pixels]:
+        """One of a lesion's 15 patches (five positions, three flips), or as often a healthy eye's patch."""
+        if self.healthy and rng.random() < 0.5:
+            example, centre = _anywhere(rng, self._healthy_example(rng))
+        else:
+            example, centre = self._lesion(rng)
+            shifted = centre + np.array(_PAPER_SHIFTS) * self.size / 4
+            seen = shifted[within_field(self.frames.pixels(example), shifted.clip(0, FRAME_SIZE - 1))]
+            centre = rng.choice(seen) if len(seen) else centre
+        degrees, mirror = ((0, False), (0, True), (180, True))[rng.integers(3)]
+        return self._warp(example, augment.placement(centre.round() + 0.5, self.size, 1, degrees, mirror))
+
+    def _find(self, kind: int) -> list[tuple[Example, NDArray[np.float64]]]:
+        found = [(example, lesion_centres(self.frames.masks(example)[..., kind] > 127)) for example in self.outlined]
+        return [(example, centres) for example, centres in found if len(centres)]
+
+    def _lesion(self, rng: Generator) -> Spot:
+        found = self._lesions[rng.choice(len(self._lesions), p=self._kind_shares)]
+        weights = np.sqrt([len(centres) for _, centres in found])
+        example, centres = found[rng.choice(len(found), p=weights / weights.sum())]
+        return Spot(example, rng.choice(centres))
+
+    def _healthy_example(self, rng: Generator) -> Example:
+        return self.healthy[rng.choice(len(self.healthy), p=self._healthy_shares)]
+
+    def _cut(self, rng: Generator, spot: Spot) -> tuple[Pixels, Pixels]:
+        centre = spot.centre + rng.uniform(-0.33, 0.33, 2) * self.size
+        return self._warp(spot.example, augment.random_placement(rng, centre, self.size, np.exp(rng.normal(0, 0.11))))
+
+    def _warp(self, example: Example, matrix: augment.Matrix) -> tuple[Pixels, Pixels]:
+        image = augment.warp(self.frames.pixels(example), matrix, self.size, NEUTRAL, cv2.INTER_CUBIC)
+        if not example.masks:
+            return image, np.zeros((self.size, self.size, len(LESION_KINDS)), np.uint8)
+        return image, augment.warp(self.frames.masks(example), matrix, self.size)
+
+
+def _anywhere(rng: Generator, example: Example) -> Spot:
+    angle, radius = rng.uniform(0, 2 * np.pi), 0.45 * np.sqrt(rng.random())
+    return Spot(example, FRAME_SIZE * (0.5 + radius * np.array([np.cos(angle), np.sin(angle)])))
+
+
+def _paste(donor: Pixels, masks: Pixels, host: Pixels, resolution: float) -> tuple[Pixels, Pixels]:
+    """Add a patch's lesions to a healthy eye, so that no camera stands for health."""
+    seen = cv2.blur((host[..., 1] != NEUTRAL).astype(np.float32), (9, 9)) > 0.3
+    masks = masks * seen[..., None]
+    lesions = cv2.dilate((masks.max(axis=2) > 64).astype(np.float32), np.ones((5, 5), np.uint8))[..., None]
+    contrast = donor.astype(np.float32) - NEUTRAL
+    around = cv2.blur(contrast * (1 - lesions), (41, 41)) / (cv2.blur(1 - lesions, (41, 41))[..., None] + 0.05)
+    added = (contrast - around) * cv2.GaussianBlur(lesions, (0, 0), 1.2)[..., None]
+    if resolution < 0.9:
+        added = cv2.GaussianBlur(added, (0, 0), 0.45 / resolution)
+    return np.asarray(cv2.add(host, added, dtype=cv2.CV_8U), np.uint8), masks

@@ -1,0 +1,161 @@
+"""The one training loop: rounds of steps, each ending in validation and a checkpoint."""
+
+import copy
+import json
+import math
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.utils.data import DataLoader, Dataset
+from tqdm import tqdm
+
+from drviewer.imaging.photograph import Pixels
+from drviewer.models.networks import Network
+from trainer.folders import TrainingError
+from trainer.recipe import Recipe
+from trainer.tasks.base import Floats, Task
+
+_WARM_UP = 0.05  # of all steps
+
+
+class _Batches(Dataset[list[Tensor]]):
+    """Each step's batch follows from the seed and the step alone, so a resumed run is the same run."""
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+
+    def __getitem__(self, step: int) -> list[Tensor]:
+        recipe = self.task.recipe
+        rng = np.random.default_rng((recipe.seed, step))
+        samples = [self.task.sample(rng, step * recipe.batch + place) for place in range(recipe.batch)]
+        return [torch.from_numpy(np.stack(part)) for part in zip(*samples, strict=True)]
+
+
+class Training:
+    def __init__(self, network: Network, task: Task, directory: Path, device: torch.device) -> None:
+        self.task, self.recipe, self.device = task, task.recipe, device
+        self.checkpoint = directory / "checkpoint.pt"
+        network.freeze(self.recipe.frozen_through, self.recipe.frozen_statistics)
+        for module in network.modules():
+            if isinstance(module, nn.Dropout2d):
+                module.p = self.recipe.dropout
+        self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.averaged: Network = copy.deepcopy(self.network).eval()
+        self.optimiser = _optimiser(network, self.recipe)
+        self.history: list[dict[str, float]] = []
+        self.best: dict[str, Tensor] = {}
+
+    def run(self) -> Network:
+        """Train, or go on from the checkpoint. Return the network that validated best."""
+        self._resume()
+        while len(self.history) < self.recipe.rounds and self._rounds_since_best() < self.recipe.patience:
+            number, started = len(self.history), time.monotonic()
+            self.task.begin_round(number, self.predict)
+            loss = float(np.mean(list(self._steps(number))))
+            scores = self.task.validate(self.predict)
+            self.history.append({"round": number + 1, "seconds": time.monotonic() - started, "loss": loss, **scores})
+            print(", ".join(f"{name} {value:.4g}" for name, value in self.history[-1].items()), flush=True)
+            if self._rounds_since_best() == 0:
+                self.best = copy.deepcopy(self.averaged.state_dict())
+            self._save()
+        self.averaged.load_state_dict(self.best)
+        return self.averaged
+
+    @torch.no_grad()
+    def predict(self, image: Pixels) -> list[Floats]:
+        with self._mixed_precision():
+            outputs = self.averaged(torch.tensor(image, device=self.device)[None])
+        return [output[0].float().cpu().numpy() for output in outputs]
+
+    def _steps(self, number: int) -> Iterator[float]:
+        steps = range(number * self.recipe.steps, (number + 1) * self.recipe.steps)
+        workers = 0 if self.device.type == "cpu" else min(12, (os.cpu_count() or 1) - 1)
+        batches = DataLoader(_Batches(self.task), batch_size=None, sampler=steps, num_workers=workers)
+        torch.manual_seed(self.recipe.seed + number)
+        self.network.train()
+        progress = tqdm(batches, f"Round {number + 1} of {self.recipe.rounds}", leave=False, disable=None)
+        for step, batch in zip(steps, progress, strict=True):
+            pixels, *targets = (part.to(self.device) for part in batch)
+            for group in self.optimiser.param_groups:
+                group["lr"] = group["peak"] * _rate_factor(self.recipe, step)
+            with self._mixed_precision():
+                outputs = self.network(pixels)
+            loss = self.task.loss([output.float() for output in outputs], *targets)
+            if not loss.isfinite():
+                raise TrainingError("the loss is no longer a number: lower learning_rate")
+            loss.backward()
+            nn.utils.clip_grad_norm_(self.network.parameters(), 5.0, foreach=True)
+            self.optimiser.step()
+            self.optimiser.zero_grad()
+            self._average(step)
+            yield loss.item()
+
+    @torch.no_grad()
+    def _average(self, step: int) -> None:
+        decay = min(self.recipe.averaging, step / (step + 10))
+        averaged, current = (
+            [tensor for tensor in (*net.parameters(), *net.buffers()) if tensor.is_floating_point()]
+            for net in (self.averaged, self.network)
+        )
+        torch.optim.swa_utils.get_ema_multi_avg_fn(decay)(averaged, current, None)
+
+    def _mixed_precision(self) -> torch.autocast:
+        # Without its own instructions, bfloat16 is far slower than float32.
+        if self.device.type == "cuda":
+            native = torch.cuda.is_bf16_supported(including_emulation=False)
+        else:
+            native = self.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=native)
+
+    def _rounds_since_best(self) -> int:
+        scores = [entry[self.task.goal] for entry in reversed(self.history)]
+        return int(np.argmax(np.nan_to_num(scores, nan=-np.inf))) if scores else 0
+
+    def _stateful(self) -> dict[str, Any]:
+        return {"network": self.network, "averaged": self.averaged, "optimiser": self.optimiser}
+
+    def _identity(self) -> str:
+        files = [(example.path.name, example.split) for example in self.task.training + self.task.validation]
+        return json.dumps([msgspec.to_builtins(self.recipe), files])
+
+    def _save(self) -> None:
+        state = {name: part.state_dict() for name, part in self._stateful().items()}
+        partial = self.checkpoint.with_suffix(".part")
+        torch.save({**state, "best": self.best, "history": self.history, "identity": self._identity()}, partial)
+        partial.replace(self.checkpoint)
+
+    def _resume(self) -> None:
+        if not self.checkpoint.exists():
+            return
+        state = torch.load(self.checkpoint, self.device, weights_only=True)
+        if state["identity"] != self._identity():
+            raise TrainingError(f"{self.checkpoint} is from another recipe or other folders: choose another --run")
+        for name, part in self._stateful().items():
+            part.load_state_dict(state[name])
+        self.best, self.history = state["best"], state["history"]
+        print(f"Resuming after round {len(self.history)}", flush=True)
+
+
+def _optimiser(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
+    head = [parameter for name, parameter in network.named_parameters() if name.startswith("head.")]
+    body = [p for name, p in network.named_parameters() if p.requires_grad and not name.startswith("head.")]
+    rate = recipe.learning_rate
+    groups = [{"params": body, "peak": rate}, {"params": head, "peak": rate * recipe.head_rate_factor}]
+    if recipe.optimiser == "sgd":
+        return torch.optim.SGD(groups, rate, momentum=0.9, weight_decay=recipe.weight_decay)
+    kind = torch.optim.AdamW if recipe.optimiser == "adamw" else torch.optim.Adam
+    return kind(groups, rate, weight_decay=recipe.weight_decay, fused=True)
+
+
+def _rate_factor(recipe: Recipe, step: int) -> float:
+    if recipe.schedule == "constant":
+        return 1.0
+    done = (step + 1) / (recipe.rounds * recipe.steps)
+    return min(done / _WARM_UP, 0.51 + 0.49 * math.cos(math.pi * done))

@@ -1,0 +1,2 @@
+from trainer.tasks.grades import GradeTask
+TASKS={"grades":GradeTask}

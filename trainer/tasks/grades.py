@@ -1,0 +1,79 @@
+"""Training E-DenseNet on graded photographs."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+
+import cv2
+import numpy as np
+import torch
+from numpy.random import Generator
+from numpy.typing import NDArray
+from scipy.special import softmax
+from torch import Tensor
+from torch.nn import functional
+
+from drviewer.imaging.preprocessing import blank_level
+from drviewer.models.geometry import GRADE_COUNT
+from trainer import augment
+from trainer.folders import Example, folder_name
+from trainer.metrics import quadratic_kappa
+from trainer.tasks.base import Predict, Scores, Task, draw_in_turn
+
+_PAPER_ROTATIONS = (0, 90, 120, 180, 270)
+
+
+class GradeTask(Task):
+    goal = "agreement"
+
+    def uses(self, example: Example) -> bool:
+        return "grade" in example.labels
+
+    def lacks(self, examples: Sequence[Example]) -> str | None:
+        return None if len({example.labels["grade"] for example in examples}) > 1 else "photographs of two grades"
+
+    @cached_property
+    def _weights(self) -> NDArray[np.float64]:
+        """Lift small folders and rare grades, part of the way to an equal share."""
+        groups = [(example.folder, example.labels["grade"]) for example in self.training]
+        counts = Counter(groups)
+        return np.array([max(counts[group], 30) ** -0.35 for group in groups])
+
+    def sample(self, rng: Generator, position: int) -> tuple[NDArray[np.generic], ...]:
+        recipe = self.recipe
+        example = self.training[draw_in_turn(self._weights, position, recipe.seed)]
+        image, blank = self.frames.pixels(example), blank_level(recipe.preprocessing)
+        centre = np.full(2, (recipe.size - 1) / 2)
+        if recipe.augmentation == "paper":
+            zoom, degrees = rng.choice((1, 1.15)), rng.choice(_PAPER_ROTATIONS)
+            matrix = augment.placement(centre, recipe.size, zoom, degrees, rng.random() < 0.5)
+            image = augment.warp(image, matrix, recipe.size, blank)
+        else:
+            if rng.random() < 0.25:
+                image = augment.cut_off(rng, image, blank)
+            shift = rng.normal(0, 0.015 * recipe.size, 2)
+            matrix = augment.random_placement(rng, centre + shift, recipe.size, rng.uniform(0.9, 1.15))
+            image = augment.warp(image, matrix, recipe.size, blank, cv2.INTER_CUBIC)
+            image = augment.degrade(rng, augment.recolour(rng, image), chance=0.25, lowest_scale=0.6)
+        return image, np.array(example.labels["grade"], np.int64)
+
+    def loss(self, outputs: Sequence[Tensor], *targets: Tensor) -> Tensor:
+        logits, (grades,) = outputs[0], targets
+        entropy = functional.cross_entropy(logits, grades)
+        if self.recipe.loss == "paper":
+            return entropy
+        expected = logits.softmax(dim=1) @ torch.arange(GRADE_COUNT, device=logits.device).float()
+        return 0.5 * entropy + functional.smooth_l1_loss(expected, grades.float())
+
+    def validate(self, predict: Predict) -> Scores:
+        logits = np.array([predict(self.frames.pixels(example))[0] for example in self.validation])
+        expected = softmax(logits, axis=1) @ np.arange(GRADE_COUNT)
+        grades = np.array([int(example.labels["grade"]) for example in self.validation])
+        folders = np.array([folder_name(example.folder) for example in self.validation])
+        # Quadratic kappa before rounding, which is steadier on a few hundred photographs.
+        chance = np.mean((expected[:, None] - grades) ** 2)
+        scores = {self.goal: float(1 - np.mean((expected - grades) ** 2) / chance)}
+        for folder in dict.fromkeys(folders):
+            chosen = folders == folder
+            scores[f"QWK {folder}"] = quadratic_kappa(grades[chosen], expected[chosen].round().astype(int))
+        return scores
