@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-import pandas as pd
-
+from drviewer.imaging.names import eye_of_word
+from drviewer.imaging.tables import TableError, read_table
 from drviewer.models.geometry import GRADE_COUNT, LESION_KINDS
 
 SPLITS = ("train", "val", "test")
@@ -40,11 +40,7 @@ def read_folders(folders: Iterable[Path]) -> list[Example]:
     examples = [example for folder in folders for example in _read_folder(folder, problems)]
     splits: dict[str, set[str]] = {}
     for example in examples:
-        if example.split != "test":
-            splits.setdefault(example.patient, set()).add(example.split)
-    for folder, patient in {(e.folder, e.patient): None for e in examples if e.split == "test"}:
-        if any(e.folder == folder and e.patient == patient and e.split != "test" for e in examples):
-            splits[patient].add("test")
+        splits.setdefault(example.patient, set()).add(example.split)
     problems += [f"patient {name} is in {' and '.join(sorted(s))}" for name, s in splits.items() if len(s) > 1]
     if problems:
         raise TrainingError("\n".join(problems))
@@ -58,18 +54,14 @@ def in_split(examples: Iterable[Example], split: str) -> list[Example]:
 def _read_folder(folder: Path, problems: list[str]) -> list[Example]:
     table = folder / "labels.csv"
     try:
-        rows = pd.read_csv(table, sep=None, engine="python", dtype=str, keep_default_na=False, encoding="utf-8-sig")
-    except Exception as error:  # pandas passes on its parsers' own errors
-        problems.append(f"{table}: cannot be read as a UTF-8 table ({error})")
-        return []
-    rows = rows.fillna("").rename(columns=lambda name: name.strip().lower()).map(str.strip)
-    if missing := [name for name in _REQUIRED if name not in rows]:
-        problems.append(f"{table}: its first row names no column {', '.join(missing)}")
+        rows = read_table(table, _REQUIRED)
+    except TableError as error:
+        problems.append(str(error))
         return []
     examples = []
-    for row in rows[(rows != "").any(axis=1)].to_dict("records"):
+    for row in rows:
         try:
-            examples.append(_example(folder, {str(name): value for name, value in row.items()}))
+            examples.append(_example(folder, row))
         except ValueError as error:
             problems.append(f"{table}, {row['file']}: {error}")
     return examples
@@ -89,4 +81,4 @@ def _example(folder: Path, row: dict[str, str]) -> Example:
     for name, allowed in _CATEGORIES.items():
         if labels.get(name, 0) not in allowed:
             raise ValueError(f"the {name} {row[name]} is not a whole number from 0 to {allowed[-1]}")
-    return Example(folder, path, row["split"].lower(), row["patient"], row.get("eye", "").upper() or None, labels, masks)
+    return Example(folder, path, row["split"].lower(), row["patient"], eye_of_word(row.get("eye", "")), labels, masks)

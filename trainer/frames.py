@@ -1,18 +1,17 @@
 """Examples as networks see them, kept on disk so that memory does not grow with the data."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from drviewer.imaging.field import find_field
 from drviewer.imaging.frame import FrameTransform, RetinaFrame
-from drviewer.imaging.photograph import Pixels, UnreadableError
+from drviewer.imaging.photograph import Photograph, Pixels, UnreadableError
 from drviewer.imaging.preprocessing import NetworkInputs, Preprocessing
 from drviewer.imaging.reading import read_photograph
 from trainer.folders import Example, TrainingError
@@ -26,7 +25,7 @@ class FrameCache:
         self.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
         missing = [example for example in examples if not self._file(example, "pixels").exists()]
         with ThreadPoolExecutor(4) as pool:
-            outcomes = tqdm(pool.map(self._try_to_prepare, missing), "Preparing", len(missing), disable=not missing)
+            outcomes = tqdm(pool.map(self._prepare, missing), "Preparing", len(missing), disable=None)
             problems = [problem for problem in outcomes if problem]
         if problems:
             raise TrainingError("\n".join(problems))
@@ -49,25 +48,17 @@ class FrameCache:
         key = hashlib.sha256(repr((sources, self.preprocessing, self.size)).encode()).hexdigest()[:24]
         return self.directory / f"{key}-{part}.npy"
 
-    def _try_to_prepare(self, example: Example) -> str | None:
+    def _prepare(self, example: Example) -> str | None:
+        """Return what is wrong with the example, if anything."""
         try:
-            self._prepare(example)
-        except UnreadableError as error:
-            return f"{example.path}: {error}"
+            photograph, inputs = read_example(example)
+            if example.masks:
+                self._save(example, "masks", frame_masks(example, photograph, inputs.frame))
+        except TrainingError as error:
+            return str(error)
+        self._save(example, "transform", np.array(astuple(inputs.frame.transform)))
+        self._save(example, "pixels", inputs.get(self.preprocessing, self.size))  # last: it marks the rest as whole
         return None
-
-    def _prepare(self, example: Example) -> None:
-        pixels = read_photograph(example.path).pixels
-        field = find_field(pixels)
-        if field is None:
-            raise UnreadableError("no retina is visible")
-        frame = RetinaFrame.of(pixels, field)
-        save: Callable[[str, NDArray[np.generic]], None] = partial(self._save, example)
-        save("transform", np.array([frame.transform.left, frame.transform.top, frame.transform.scale]))
-        if example.masks:
-            masks = read_masks(example, pixels.shape[:2])
-            save("masks", np.dstack([frame.transform.warp(mask.view(np.uint8) * 255) for mask in masks]))
-        save("pixels", NetworkInputs(frame).get(self.preprocessing, self.size))  # last: it marks the rest as whole
 
     def _save(self, example: Example, part: str, array: NDArray[np.generic]) -> None:
         file = self._file(example, part)
@@ -75,11 +66,30 @@ class FrameCache:
         file.with_suffix(".part.npy").replace(file)
 
 
-def read_masks(example: Example, shape: tuple[int, ...]) -> list[NDArray[np.bool_]]:
+def read_example(example: Example) -> tuple[Photograph, NetworkInputs]:
+    photograph = _read(example.path)
+    inputs = NetworkInputs.of(photograph.pixels)
+    if inputs is None:
+        raise TrainingError(f"{example.path}: no retina is visible")
+    return photograph, inputs
+
+
+def read_masks(example: Example, photograph: Photograph) -> list[NDArray[np.bool_]]:
     masks = []
     for path in example.masks:
-        colours = read_photograph(path).pixels
-        if colours.shape[:2] != shape:
-            raise UnreadableError(f"its mask {path} has another size")
+        colours = _read(path).pixels
+        if colours.shape != photograph.pixels.shape:
+            raise TrainingError(f"{path}: the mask and its photograph differ in size")
         masks.append((colours[..., 0] | colours[..., 1] | colours[..., 2]) > 0)
     return masks
+
+
+def frame_masks(example: Example, photograph: Photograph, frame: RetinaFrame) -> Pixels:
+    return np.dstack([frame.transform.warp(mask.view(np.uint8) * 255) for mask in read_masks(example, photograph)])
+
+
+def _read(path: Path) -> Photograph:
+    try:
+        return read_photograph(path)
+    except UnreadableError as error:
+        raise TrainingError(f"{path}: {error}") from error

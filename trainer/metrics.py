@@ -10,7 +10,9 @@ from sklearn.metrics import average_precision_score, cohen_kappa_score
 from drviewer.models.geometry import GRADE_COUNT
 
 _RESAMPLES = 500
-_LOGIT_LIMIT, _LEVELS = 16, 512
+_LOGIT_LIMIT, _LEVELS = 20, 1024
+
+Histogram = NDArray[np.intp]
 
 
 class Estimate(NamedTuple):
@@ -35,19 +37,14 @@ def quadratic_kappa(truth: NDArray[np.integer], predicted: NDArray[np.integer]) 
     return float(cohen_kappa_score(truth, predicted, labels=range(GRADE_COUNT), weights="quadratic"))
 
 
-class PixelCurve:
-    """Precision and recall over whole photographs, as histograms: their pixels would not fit in memory."""
+def pixel_histogram(logits: NDArray[np.generic], truth: NDArray[np.bool_]) -> Histogram:
+    """Counts of healthy, then of lesion pixels at each score. The pixels themselves would not fit in memory."""
+    levels = ((np.asarray(logits, np.float32) + _LOGIT_LIMIT) * (_LEVELS / 2 / _LOGIT_LIMIT)).clip(0, _LEVELS - 1)
+    return np.bincount((levels.astype(np.uint16) + truth * np.uint16(_LEVELS)).ravel(), minlength=2 * _LEVELS)
 
-    def __init__(self) -> None:
-        self._counts: list[NDArray[np.intp]] = []
 
-    def add(self, logits: NDArray[np.floating], truth: NDArray[np.bool_]) -> None:
-        levels = ((logits + _LOGIT_LIMIT) * (_LEVELS / 2 / _LOGIT_LIMIT)).clip(0, _LEVELS - 1).astype(np.uint16)
-        self._counts.append(np.bincount((levels + truth * np.uint16(_LEVELS)).ravel(), minlength=2 * _LEVELS))
-
-    def area(self, photographs: NDArray[np.intp] | slice = slice(None)) -> float:
-        counts = np.array(self._counts)[photographs].sum(axis=0)
-        truth, levels = np.divmod(np.arange(2 * _LEVELS), _LEVELS)
-        if not counts[_LEVELS:].any():
-            return float("nan")
-        return float(average_precision_score(truth[counts > 0], levels[counts > 0], sample_weight=counts[counts > 0]))
+def pixel_precision(histograms: Sequence[Histogram]) -> float:
+    """The area under the precision-recall curve of all the photographs' pixels together."""
+    counts = np.sum(histograms, axis=0)
+    truth, levels = np.divmod(np.flatnonzero(counts), _LEVELS)
+    return float(average_precision_score(truth, levels, sample_weight=counts[counts > 0])) if truth.any() else np.nan

@@ -20,6 +20,15 @@ class Box(NamedTuple):
     width: float
     height: float
 
+    @property
+    def centre(self) -> tuple[float, float]:
+        return self.x + self.width / 2, self.y + self.height / 2
+
+    def within(self, width: float, height: float) -> "Box":
+        """The part that lies on a photograph of this size."""
+        x, y = max(self.x, 0), max(self.y, 0)
+        return Box(x, y, min(self.x + self.width, width) - x, min(self.y + self.height, height) - y)
+
 
 @dataclass(frozen=True)
 class FrameTransform:

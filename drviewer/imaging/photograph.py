@@ -1,5 +1,6 @@
 """A decoded photograph and what is known about it."""
 
+import datetime
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Eye = Literal["OD", "OS"]
+EYES: tuple[Eye, ...] = ("OD", "OS")
 Pixels = NDArray[np.uint8]
 
 MAX_MEGAPIXELS = 150
@@ -23,6 +25,15 @@ class Identity:
 
     patient: str | None = None
     eye: Eye | None = None
+    date: datetime.date | None = None
+    # Two photographs show one patient only if this agrees as well: namesakes have different scopes.
+    scope: str = ""
+    name: str | None = None
+    namesake: int = 0  # counts from 1 where one batch holds several people called `patient`
+
+    @property
+    def label(self) -> str | None:
+        return f"{self.patient} ({self.namesake})" if self.namesake else self.patient
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +41,8 @@ class Photograph:
     path: Path
     pixels: Pixels  # upright RGB: height × width × 3
     identity: Identity = Identity()
+    frame: int = 0
+    other_kind: str | None = None  # what the file says it is, if that is no colour fundus photograph
 
 
 def refuse_oversize(width: int, height: int) -> None:

@@ -6,6 +6,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
+from drviewer.imaging.field import find_field
 from drviewer.imaging.frame import FRAME_SIZE, RetinaFrame, resize
 from drviewer.imaging.photograph import Pixels
 
@@ -22,6 +23,12 @@ class NetworkInputs:
 
     def __init__(self, frame: RetinaFrame) -> None:
         self.frame = frame
+
+    @classmethod
+    def of(cls, pixels: Pixels) -> "NetworkInputs | None":
+        """None for a picture with no field of view."""
+        field = find_field(pixels)
+        return None if field is None else cls(RetinaFrame.of(pixels, field))
 
     def get(self, preprocessing: Preprocessing, size: int) -> Pixels:
         if preprocessing == "equalised":

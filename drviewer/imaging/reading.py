@@ -1,43 +1,46 @@
-"""Decode an image or DICOM file, whatever its extension says."""
+"""Read a photograph from an image or DICOM file, whatever its extension says."""
 
 from pathlib import Path
 
-import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import UnidentifiedImageError
 
-from drviewer.imaging.photograph import Photograph, Pixels, UnreadableError, refuse_oversize
+from drviewer.imaging.photograph import Photograph, UnreadableError
+from drviewer.imaging.pictures import decode_picture
 
-# Named, because some of Pillow's other readers start outside programs.
-_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "JPEG2000")
-Image.MAX_IMAGE_PIXELS = None  # refuse_oversize sets the limit
+HEADER_BYTES = 132
 
 
-def read_photograph(path: Path) -> Photograph:
-    """Decode the whole of `path`, or raise `UnreadableError` with the cause."""
+def read_header(path: Path) -> bytes:
+    if not path.is_file():  # opening a pipe or a device could block for ever
+        path.stat()
+        raise UnreadableError("not an ordinary file")
+    with path.open("rb") as file:
+        return file.read(HEADER_BYTES)
+
+
+def is_dicom(header: bytes) -> bool:
+    """By its prefix or, as old writers leave that out, by a first tag of group 8."""
+    bare = len(header) == HEADER_BYTES and header[:2] == b"\x08\x00" and header[2] < 0x20 and not header[3]
+    return header[128:] == b"DICM" or bare
+
+
+def read_photograph(path: Path, frame: int = 0) -> Photograph:
+    """Decode the whole of a photograph, or raise `UnreadableError` with the cause."""
     try:
-        with path.open("rb") as file:
-            header = file.read(132)
+        header = read_header(path)
         if not header:
             raise UnreadableError("the file is empty")
-        if header[128:] == b"DICM":
+        if is_dicom(header):
             from drviewer.imaging.dicom import read_dicom  # pydicom is slow to import
 
-            return read_dicom(path)
-        return Photograph(path, _decode(path))
+            return read_dicom(path, frame)
+        with path.open("rb") as file:
+            return Photograph(path, decode_picture(file, frame), frame=frame)
     except UnreadableError:
         raise
     except UnidentifiedImageError as error:
-        raise UnreadableError("not a JPEG, PNG, TIFF or DICOM image, or its header is damaged") from error
+        raise UnreadableError("not a JPEG, PNG, TIFF, BMP, WebP or DICOM image, or its header is damaged") from error
     except Exception as error:  # decoders raise many kinds of error on damaged data
         if isinstance(error, OSError) and error.strerror:
             raise UnreadableError(f"cannot be opened: {error.strerror.lower()}") from error
-        raise UnreadableError(f"the image is truncated or damaged ({error})") from error
-
-
-def _decode(path: Path) -> Pixels:
-    with Image.open(path, formats=_FORMATS) as image:
-        refuse_oversize(*image.size)
-        ImageOps.exif_transpose(image, in_place=True)
-        if image.mode.startswith("I;16"):  # Pillow would clip these to white
-            return np.dstack([(np.asarray(image) >> 8).astype(np.uint8)] * 3)
-        return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+        raise UnreadableError(f"the image is truncated or damaged ({' '.join(str(error).split())})") from error

@@ -17,3 +17,10 @@ CELL = 32  # input pixels to one cell of a backbone's last map
 WINDOW_CELLS = 4
 WINDOW = WINDOW_CELLS * CELL
 LANDMARK_CELL = 8
+
+CLASSES: dict[Role, tuple[str, ...]] = {
+    "windows": ("healthy", "red lesion"),
+    "grades": tuple(map(str, range(GRADE_COUNT))),
+    "lesions": LESION_KINDS,
+    "survey": FAULTS + LANDMARKS,
+}

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from drviewer.models.geometry import LESION_KINDS
-from trainer.metrics import PixelCurve
+from trainer.metrics import pixel_histogram, pixel_precision
 from trainer.tasks.base import Floats, Predict, Scores
 from trainer.tasks.patches import PatchTask
 
@@ -34,10 +34,9 @@ class LesionTask(PatchTask):
         return outputs[0].max(axis=0).reshape(side, 8, side, 8).max(axis=(1, 3))
 
     def validate(self, predict: Predict) -> Scores:
-        curves = {kind: PixelCurve() for kind in LESION_KINDS}
+        histograms = []
         for example in self.validation:
             logits, masks = predict(self.frames.pixels(example))[0], self.frames.masks(example)
-            for index, curve in enumerate(curves.values()):
-                curve.add(logits[index], masks[..., index] > 127)
-        scores = {f"AUPR {kind}": curve.area() for kind, curve in curves.items()}
+            histograms.append([pixel_histogram(plane, masks[..., index] > 127) for index, plane in enumerate(logits)])
+        scores = {f"AUPR {kind}": pixel_precision([h[index] for h in histograms]) for index, kind in enumerate(LESION_KINDS)}
         return {self.goal: float(np.nanmean(list(scores.values()))), **scores}

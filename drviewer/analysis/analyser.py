@@ -1,0 +1,98 @@
+"""The one analysis that the window, the command and Python callers share."""
+
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import TypeVar
+
+from drviewer.analysis import quality
+from drviewer.analysis.calibration import load_calibration, load_models
+from drviewer.analysis.evidence import gather, survey
+from drviewer.analysis.findings import Findings
+from drviewer.analysis.judgement import judge, withhold_grade
+from drviewer.imaging.discovery import Source, discover
+from drviewer.imaging.photograph import Photograph, UnreadableError
+from drviewer.imaging.preprocessing import NetworkInputs
+from drviewer.models.engine import Device, Engine
+from drviewer.models.file import SHIPPED
+
+AnyPath = str | PathLike[str]
+Item, Result = TypeVar("Item"), TypeVar("Result")
+
+
+class Analyser:
+    """Loads the models once. Its methods are safe to call from several threads."""
+
+    def __init__(
+        self, models: AnyPath | None = None, device: Device = "auto", notify: Callable[[str], None] = warnings.warn
+    ) -> None:
+        directory = SHIPPED if models is None else Path(models)
+        loaded = load_models(directory)
+        self.calibration = load_calibration(directory, loaded)
+        self.engine = Engine(loaded, device, notify)
+
+    def analyse(self, file: AnyPath) -> Findings:
+        """Analyse one file's first photograph. A file that cannot be read gives the status `error`."""
+        if Path(file).is_dir():
+            raise IsADirectoryError(f"{file} is a folder: use analyse_all")
+        return self.analyse_source(discover([Path(file)])[0])
+
+    def analyse_all(self, *paths: AnyPath) -> Iterator[Findings]:
+        """Analyse files and whole folders."""
+        return self.analyse_sources(discover(map(Path, paths)))
+
+    def analyse_sources(self, sources: Iterable[Source]) -> Iterator[Findings]:
+        """Several are analysed at a time, and results come in the sources' order."""
+        return map_in_threads(self.analyse_source, sources, self.engine.workers)
+
+    def analyse_source(self, source: Source) -> Findings:
+        return self.attempt(source.read, _about(source))
+
+    def attempt(self, read: Callable[[], Photograph], file: Findings) -> Findings:
+        """Analyse what `read` gives. If either fails, return `file` as an error."""
+        try:
+            return self.analyse_photograph(read())
+        except UnreadableError as error:
+            cause = str(error)
+        except Exception as error:  # one photograph must not end a batch
+            cause = f"the analysis failed ({type(error).__name__}: {error})"
+        return replace(file, status="error", message=cause)
+
+    def analyse_photograph(self, photograph: Photograph, check_quality: bool = True) -> Findings:
+        height, width = photograph.pixels.shape[:2]
+        file = replace(_about(photograph), width=width, height=height, models=self.calibration.models)
+        if photograph.other_kind:
+            return replace(file, message=f"not a colour fundus photograph, but {photograph.other_kind}")
+        inputs = NetworkInputs.of(photograph.pixels)
+        if inputs is None:
+            return replace(file, message="no retina is visible")
+        surveyed = survey(self.engine, inputs)
+        if check_quality and (cause := quality.why_no_fundus(inputs.frame, surveyed)):
+            return replace(file, message=cause)
+        findings = judge(file, gather(self.engine, inputs), surveyed.anatomy, inputs.frame.transform, self.calibration)
+        cause = quality.why_poor(surveyed, self.engine.models["survey"].card.thresholds["poor"])
+        return withhold_grade(findings, cause) if check_quality and cause else findings
+
+
+def map_in_threads(work: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
+    """Unlike an executor's own map, this stays only a few items ahead of its reader."""
+    pool = ThreadPoolExecutor(workers)
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > 2 * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _about(file: Source | Photograph) -> Findings:
+    who = file.identity
+    return Findings(path=file.path, frame=file.frame, status="ungradable", patient=who.label, eye=who.eye, date=who.date)

@@ -1,0 +1,59 @@
+"""The clinical rules: oedema risk, and the outcome for a photograph, an eye and a patient."""
+
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
+from typing import Protocol
+
+from drviewer.imaging.photograph import EYES, Eye
+
+REFERABLE_GRADE = 2
+URGENT_GRADE = 4
+REFERABLE_OEDEMA = 2
+
+
+class Outcome(IntEnum):
+    ROUTINE = 0
+    RETAKE = 1
+    REFER = 2
+    URGENT = 3
+
+    @property
+    def label(self) -> str:
+        return ("routine", "retake or refer", "refer", "urgent")[self]
+
+
+class Assessment(Protocol):
+    """What the rules need to know of one photograph."""
+
+    @property
+    def eye(self) -> Eye | None: ...
+    @property
+    def grade(self) -> int | None: ...
+    @property
+    def oedema_risk(self) -> int | None: ...
+    @property
+    def referable(self) -> bool | None: ...
+    @property
+    def urgent(self) -> bool: ...
+
+
+def oedema_risk(nearest_exudate: float | None) -> int:
+    """From the distance between the fovea and the nearest hard exudate, in disc diameters."""
+    return 0 if nearest_exudate is None else 1 if nearest_exudate > 1 else REFERABLE_OEDEMA
+
+
+def combined_outcome(photographs: Iterable[Assessment]) -> Outcome:
+    """For one photograph, or those of one eye: the worst finding counts, and routine needs a gradable macula."""
+    photographs = list(photographs)
+    if any(photograph.urgent for photograph in photographs):
+        return Outcome.URGENT
+    if any(photograph.referable for photograph in photographs):
+        return Outcome.REFER
+    macula_graded = any(p.grade is not None and p.oedema_risk is not None for p in photographs)
+    return Outcome.ROUTINE if macula_graded else Outcome.RETAKE
+
+
+def patient_outcome(photographs: Sequence[Assessment], absent_eye: Eye | None = None) -> Outcome:
+    """The worse eye counts. A photograph of an unknown eye can refer a patient, but not clear one."""
+    eyes = [combined_outcome(p for p in photographs if p.eye == eye) for eye in EYES if eye != absent_eye]
+    return max(*eyes, combined_outcome(photographs))

@@ -1,0 +1,1 @@
+"""Patients, visits, findings, reviews and the audit trail, in SQLite."""

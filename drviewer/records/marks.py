@@ -1,0 +1,47 @@
+"""A photograph's lesions: the model's, with the doctor's word laid over them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from drviewer.imaging.frame import Box
+from drviewer.models.geometry import LesionKind
+from drviewer.records.values import Photo, Reading
+
+Standing = Literal["model", "faint", "accepted", "added", "rejected"]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class MarkedLesion:
+    number: int  # its key among a correction's marks
+    kind: LesionKind
+    box: Box
+    standing: Standing
+    score: float | None = None
+    outline: NDArray[np.float32] | None = None
+    quadrant: str | None = None
+
+    @property
+    def counts(self) -> bool:
+        return self.standing not in ("faint", "rejected")
+
+
+def marked_lesions(photo: Photo, reading: Reading = 1) -> list[MarkedLesion]:
+    """The doctor's own first, then the model's from the surest to the faintest."""
+    marks = photo.correction(reading).marks
+    lesions = [MarkedLesion(number, mark.kind, mark.box, "added") for number, mark in marks.items() if number < 0]
+    sure, faint = (photo.findings.lesions, photo.findings.faint_lesions) if photo.findings else ((), ())
+    for number, found in enumerate(sure + faint):
+        kind, box = found.kind, found.box
+        standing: Standing = "model" if number < len(sure) else "faint"
+        if mark := marks.get(number):
+            kind, box, standing = mark.kind, mark.box, "rejected" if mark.rejected else "accepted"
+        outline = found.outline if box == found.box else None
+        lesions.append(MarkedLesion(number, kind, box, standing, found.score, outline, found.quadrant))
+    return lesions
+
+
+def counted_lesions(photo: Photo, reading: Reading = 1) -> list[MarkedLesion]:
+    return [lesion for lesion in marked_lesions(photo, reading) if lesion.counts]
