@@ -75,7 +75,9 @@ class Crops:
             image, masks = self._cut(rng, self._lesion(rng))
         else:
             mined = self._alarms and rng.random() < 0.5
-            spot = self._alarms[rng.integers(len(self._alarms))] if mined else _anywhere(rng, self._healthy_example(rng))
+            spot = (
+                self._alarms[rng.integers(len(self._alarms))] if mined else _anywhere(rng, self._healthy_example(rng))
+            )
             image, masks = self._cut(rng, spot)
             if source == "pasted":
                 resolution = self.frames.transform(spot.example).scale

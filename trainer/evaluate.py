@@ -88,7 +88,10 @@ def _grade_rows(trials: Sequence[Trial]) -> Rows:
     yield "Referable, specificity", _share([(t, not is_referred(t.shipped)) for t, refer in due if not refer])
     yield "Referable AUC", _score(_area, [(t, refer, t.unchecked.referable_score) for t, refer in due])
     with_oedema = [t for t in trials if "oedema" in t.example.labels]
-    yield "Oedema risk, accuracy", _share([(t, t.unchecked.oedema_risk == t.example.labels["oedema"]) for t in with_oedema])
+    yield (
+        "Oedema risk, accuracy",
+        _share([(t, t.unchecked.oedema_risk == t.example.labels["oedema"]) for t in with_oedema]),
+    )
 
 
 def _severity_rows(trials: Sequence[Trial]) -> Rows:
@@ -120,7 +123,10 @@ def _survey_rows(trials: Sequence[Trial]) -> Rows:
 
 def _is_located(trial: Trial, landmark: str) -> bool:
     truth = {name: np.array([trial.example.labels[f"{name}_{axis}"] for axis in "xy"]) for name in LANDMARKS}
-    found, diameter = getattr(trial.unchecked, landmark), np.linalg.norm(truth["disc"] - truth["fovea"]) / DISCS_TO_FOVEA
+    found, diameter = (
+        getattr(trial.unchecked, landmark),
+        np.linalg.norm(truth["disc"] - truth["fovea"]) / DISCS_TO_FOVEA,
+    )
     return found is not None and bool(np.linalg.norm(found - truth[landmark]) < diameter / 2)
 
 

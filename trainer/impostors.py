@@ -11,7 +11,17 @@ from drviewer.imaging.photograph import Pixels
 from trainer import augment
 
 # Public-domain or CC0 pictures that come inside scikit-image.
-_PICTURES = ("astronaut", "coffee", "immunohistochemistry", "hubble_deep_field", "brick", "grass", "text", "moon", "camera")
+_PICTURES = (
+    "astronaut",
+    "coffee",
+    "immunohistochemistry",
+    "hubble_deep_field",
+    "brick",
+    "grass",
+    "text",
+    "moon",
+    "camera",
+)
 _RETINA_COLOUR = np.array([190.0, 95.0, 45.0])
 
 

@@ -32,7 +32,9 @@ def train(
     task, device = TASKS[recipe.role](recipe, examples, cache), torch.device("cpu")
     with suppress(GpuError):
         device, _ = find_gpu()
-    print(f"Training on {len(task.training)} photographs, validating on {len(task.validation)}, on {device}", flush=True)
+    print(
+        f"Training on {len(task.training)} photographs, validating on {len(task.validation)}, on {device}", flush=True
+    )
     torch.manual_seed(recipe.seed)
     if start_from:
         network = restore_network(load_model(start_from, recipe.role))

@@ -59,7 +59,9 @@ def _score_windows(trial: Trial, photograph: Photograph, inputs: NetworkInputs) 
     labels = window_labels(frame_masks(trial.example, photograph, frame)) if trial.example.masks else None
     for box in window_boxes(frame.mask):
         label = 0 if labels is None else int(labels[int(box.y) // CELL, int(box.x) // CELL])
-        trial.windows.append((label, frame.transform.box_to_photograph(box).within(*photograph.pixels.shape[1::-1]) in regions))
+        trial.windows.append(
+            (label, frame.transform.box_to_photograph(box).within(*photograph.pixels.shape[1::-1]) in regions)
+        )
 
 
 def _score_lesions(trial: Trial, photograph: Photograph, inputs: NetworkInputs, analyser: Analyser) -> None:
@@ -80,4 +82,8 @@ def _alterations(pixels: Pixels) -> dict[str, Pixels]:
     image, saved = Image.fromarray(pixels), io.BytesIO()
     image.save(saved, "JPEG", quality=75)
     mirrored = np.ascontiguousarray(pixels[:, ::-1])
-    return {"mirroring": mirrored, "halving the size": np.asarray(image.reduce(2)), "JPEG quality 75": decode_picture(saved)}
+    return {
+        "mirroring": mirrored,
+        "halving the size": np.asarray(image.reduce(2)),
+        "JPEG quality 75": decode_picture(saved),
+    }

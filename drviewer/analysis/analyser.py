@@ -95,4 +95,6 @@ def map_in_threads(work: Callable[[Item], Result], items: Iterable[Item], worker
 
 def _about(file: Source | Photograph) -> Findings:
     who = file.identity
-    return Findings(path=file.path, frame=file.frame, status="ungradable", patient=who.label, eye=who.eye, date=who.date)
+    return Findings(
+        path=file.path, frame=file.frame, status="ungradable", patient=who.label, eye=who.eye, date=who.date
+    )

@@ -28,7 +28,9 @@ class Registration:
 
     def carry(self, box: Box) -> Box:
         """A box of the earlier photograph, on the later one."""
-        corners = _project([(x, y) for x in (box.x, box.x + box.width) for y in (box.y, box.y + box.height)], self.matrix)
+        corners = _project(
+            [(x, y) for x in (box.x, box.x + box.width) for y in (box.y, box.y + box.height)], self.matrix
+        )
         (x, y), (width, height) = corners.min(axis=0).tolist(), np.ptp(corners, axis=0).tolist()
         return Box(x, y, width, height)
 
@@ -72,7 +74,9 @@ def register(earlier: Pixels, later: Pixels) -> Registration | None:
         return None
     if cv2.contourArea(cv2.convexHull(target[inliers.ravel() > 0])) < _LEAST_SPREAD * FRAME_SIZE**2:
         return None
-    return Registration(_to_photograph(second.frame) @ matrix @ np.linalg.inv(_to_photograph(first.frame)), first.frame, second.frame)
+    return Registration(
+        _to_photograph(second.frame) @ matrix @ np.linalg.inv(_to_photograph(first.frame)), first.frame, second.frame
+    )
 
 
 def _features(inputs: NetworkInputs) -> tuple[NDArray[np.float32], NDArray[np.float32]]:

@@ -15,7 +15,6 @@ from drviewer.models.geometry import LesionKind
 Status = Literal["analysed", "ungradable", "error"]
 Point = tuple[float, float]
 
-GRADE_NAMES = ("No apparent DR", "Mild NPDR", "Moderate NPDR", "Severe NPDR", "Proliferative DR")
 LESION_NAMES: dict[LesionKind, str] = {
     "MA": "microaneurysm",
     "HE": "haemorrhage",

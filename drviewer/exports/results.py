@@ -19,7 +19,10 @@ def as_record(findings: Findings) -> dict[str, Any]:
         "path": str(findings.path),
         "date": findings.date and findings.date.isoformat(),
         "regions": [{"box": _rounded(r.box, 1), "score": r.score} for r in findings.regions],
-        "lesions": [{"kind": x.kind, "box": _rounded(x.box, 1), "score": x.score, "quadrant": x.quadrant} for x in findings.lesions],
+        "lesions": [
+            {"kind": x.kind, "box": _rounded(x.box, 1), "score": x.score, "quadrant": x.quadrant}
+            for x in findings.lesions
+        ],
         "outcome": combined_outcome([findings]).label,
     }
     return {name: _rounded(value, 6) for name, value in record.items()}

@@ -61,7 +61,9 @@ def identity_of(tags: Dataset) -> Identity:
     scope = [(name or "").casefold(), tags.get("PatientBirthDate"), tags.get("IssuerOfPatientID")]
     scope.append(tags.get("StudyInstanceUID") if not patient or (len(patient) < 2 and not name) else None)
     side = str(tags.get("ImageLaterality") or tags.get("Laterality") or "").strip().upper()
-    return Identity(patient or name, _EYES.get(side), _date(tags), "DICOM " + "|".join(str(s or "") for s in scope), name)
+    return Identity(
+        patient or name, _EYES.get(side), _date(tags), "DICOM " + "|".join(str(s or "") for s in scope), name
+    )
 
 
 def read_dicom(path: Path, frame: int) -> Photograph:
@@ -71,7 +73,9 @@ def read_dicom(path: Path, frame: int) -> Photograph:
     if not tags.get("Rows") or not tags.get("Columns"):
         raise UnreadableError("the DICOM file is truncated, or holds no image")
     refuse_oversize(tags.Columns, tags.Rows)
-    return Photograph(path, _decode(pydicom.dcmread(path, force=True), frame), identity_of(tags), frame, _other_kind(tags))
+    return Photograph(
+        path, _decode(pydicom.dcmread(path, force=True), frame), identity_of(tags), frame, _other_kind(tags)
+    )
 
 
 def _decode(dataset: Dataset, frame: int) -> Pixels:

@@ -2,8 +2,9 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 
 from drviewer.imaging.identification import identify_file, identify_folder
@@ -36,15 +37,14 @@ class Source:
         return replace(read_photograph(self.path, self.frame), identity=self.identity)
 
 
-def discover(paths: Iterable[Path], rules: Sequence[Rule] = ()) -> list[Source]:
+def discover(paths: Iterable[Path], rules: Sequence[Rule] = (), stopped: Callable[[], bool] = bool) -> list[Source]:
     """Every photograph at or under `paths`, each once. What cannot be listed or read is a source too."""
     seen: set[object] = set()
     sources = []
     for path in paths:
-        if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises when it may not look)
-            sources += _walk(path, path, seen)
-        elif path.name.upper() == "DICOMDIR":
-            sources += _walk(path.parent, path.parent, seen)
+        folder = path.parent if path.name.upper() == "DICOMDIR" and os.path.isfile(path) else path
+        if os.path.isdir(folder):
+            sources += takewhile(lambda _: not stopped(), _walk(folder, folder, seen))
         elif _is_new(path, seen):
             sources += _sources(path, identify_file(_absolute(path))) or [Source(path)]
     for index, source in enumerate(sources):
@@ -64,7 +64,7 @@ def _walk(folder: Path, root: Path, seen: set[object]) -> Iterator[Source]:
         yield Source(folder, problem=f"the folder cannot be opened: {(error.strerror or '').lower()}")
         return
     children = [folder / name for name in names if name.casefold() not in _SYSTEM_FOLDERS]
-    folders = dict.fromkeys(child for child in children if os.path.isdir(child))  # noqa: PTH112
+    folders = dict.fromkeys(child for child in children if os.path.isdir(child))
     files = [child for child in children if child not in folders and _may_be_photograph(child)]
     for file, identity in zip(files, identify_folder(_absolute(folder), files, _absolute(root)), strict=True):
         if _is_new(file, seen):
@@ -74,12 +74,12 @@ def _walk(folder: Path, root: Path, seen: set[object]) -> Iterator[Source]:
 
 
 def _absolute(path: Path) -> Path:
-    return Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps the name that the user gave it)
+    return Path(os.path.abspath(path))
 
 
 def _is_new(path: Path, seen: set[object]) -> bool:
     """False for a folder that a link leads back to, and for a file that was named twice."""
-    key = os.path.realpath(path) if os.path.isdir(path) else _absolute(path)  # noqa: PTH112
+    key = os.path.realpath(path) if os.path.isdir(path) else _absolute(path)
     new = key not in seen
     seen.add(key)
     return new

@@ -26,7 +26,9 @@ _WITHIN_PATIENT = frozenset(("visit", "baseline", "follow", "followup", "up", "e
 _MONTHS = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in calendar.month_name[1:])
 _YEAR_FIRST = re.compile(r"(?<![^\W_])((?:19|20)\d\d)([-_.]?)([01]\d)\2([0-3]\d)(?:[T_ -]?\d{6}(?!\d)|(?!\d))")
 _YEAR_LAST = re.compile(r"(?<![^\W_])([0-3]?\d)([-_.])([0-3]?\d)\2((?:19|20)\d\d)(?!\d)")
-_PERIOD = re.compile(rf"(?:\d\d?\W?)?(?:{_MONTHS})(?:\W?\d\d?)?(?:\W*\d{{4}})?|20[0-4]\d(?:[-_.][01]\d)?", re.IGNORECASE)
+_PERIOD = re.compile(
+    rf"(?:\d\d?\W?)?(?:{_MONTHS})(?:\W?\d\d?)?(?:\W*\d{{4}})?|20[0-4]\d(?:[-_.][01]\d)?", re.IGNORECASE
+)
 _NUMBERED_EYE = re.compile(r"(\d*)([a-z]+?)(?:eye)?(\d{0,2})")
 _IDENTIFIER = re.compile(r"([A-Za-z]{0,8})[-_ ]?\d+(?:-\d+)*")
 _EARLIEST_VISIT = datetime.date(1995, 1, 1)  # an earlier date is a birthday
@@ -74,7 +76,9 @@ def divides_a_patient(folder: str) -> bool:
     rest = _YEAR_LAST.sub(" ", _YEAR_FIRST.sub(" ", folder))
     words = set(re.findall(r"[^\W\d_]+", rest.casefold()))
     if words:
-        return bool(eye_of_word(folder) or words <= _WITHIN_PATIENT or (_PERIOD.fullmatch(folder) and folder[-1].isdigit()))
+        return bool(
+            eye_of_word(folder) or words <= _WITHIN_PATIENT or (_PERIOD.fullmatch(folder) and folder[-1].isdigit())
+        )
     return bool(_PERIOD.fullmatch(folder)) or not re.search(r"\d", rest)
 
 

@@ -46,7 +46,9 @@ def name_pattern(pattern: str) -> Rule:
         if not (match := expression.search(file.as_posix())):
             return None
         found = match.groupdict()
-        return Identity(found["patient"], eye_of_word(found.get("eye", "")), parse_name(found.get("date", "")).date, "rule")
+        return Identity(
+            found["patient"], eye_of_word(found.get("eye", "")), parse_name(found.get("date", "")).date, "rule"
+        )
 
     return rule
 

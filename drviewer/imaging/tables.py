@@ -17,7 +17,9 @@ class TableError(Exception):
     """A table cannot be used. The text names the file and the cause."""
 
 
-def read_table(path: Path, required: Collection[str], synonyms: Mapping[str, str] | None = None) -> list[dict[str, str]]:
+def read_table(
+    path: Path, required: Collection[str], synonyms: Mapping[str, str] | None = None
+) -> list[dict[str, str]]:
     """The rows under the first one that names all `required` columns. Headings become snake_case."""
     try:
         if path.stat().st_size > _MOST_BYTES:

@@ -24,11 +24,12 @@ def visit_for(database: Database, patient: int, date: datetime.date | None) -> i
     return int(known or database.value("INSERT INTO visits (patient, date) VALUES (?, ?) RETURNING id", patient, day))
 
 
-def find_patients(database: Database, text: str, most: int = 50) -> list[tuple[int, str, str]]:
-    """The number, label and a distinguishing detail of each patient whose label or name holds `text`."""
-    statement = """SELECT id, label, coalesce(name || ' · ', '') || scope FROM patients
-                   WHERE assigned AND instr(lower(label || ' ' || coalesce(name, '')), lower(?)) ORDER BY label LIMIT ?"""
-    return database.execute(statement, text, most).fetchall()
+def find_patients(database: Database, text: str) -> list[tuple[int, str, str | None, str]]:
+    """The number, label, name and scope of some patients whose label or name holds `text`, the closest first."""
+    statement = """SELECT id, label, name, scope FROM patients
+                   WHERE assigned AND instr(lower(label || ' ' || coalesce(name, '')), lower(?1))
+                   ORDER BY lower(label) != lower(?1), label LIMIT 50"""
+    return database.execute(statement, text).fetchall()
 
 
 def refile(
@@ -70,6 +71,9 @@ def tidy(database: Database, visit: int) -> None:
 def delete_patient(database: Database, patient: int, reader: str) -> None:
     """Erase all that the records hold of a patient. The photographs' files are left alone."""
     with database.transaction():
+        statement = """INSERT OR IGNORE INTO deleted SELECT fingerprint FROM photographs
+                       JOIN visits ON visits.id = visit WHERE patient = ? AND fingerprint != ''"""
+        database.execute(statement, patient)
         database.execute("DELETE FROM patients WHERE id = ?", patient)
         log(database, None, reader, "deleted a patient")
     database.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # the log still holds the old pages

@@ -47,7 +47,7 @@ def take_in(database: Database, sources: Sequence[Source]) -> list[int]:
     """Record `sources`, and return the visit of each."""
     files = []
     for source in sources:  # before the transaction: a slow drive must not hold up the doctor's edits
-        path = Path(os.path.abspath(source.path))  # noqa: PTH100 (a link keeps its own name)
+        path = Path(os.path.abspath(source.path))
         stamp = file_stamp(path)
         statement = "SELECT fingerprint FROM photographs WHERE path = ? AND stamp = ? AND fingerprint != ''"
         files.append((source, path, stamp, database.value(statement, os.fsencode(path), stamp) or fingerprint(path)))
@@ -96,15 +96,19 @@ def _open_visit(database: Database, source: Source, changed: set[int]) -> int:
 
 def _earlier_copy(database: Database, source: Source, path: Path, content: str) -> int | None:
     """The record of this photograph from before it was moved, renamed or copied with its folder."""
-    statement = "SELECT id FROM photographs WHERE fingerprint = ? AND frame = ? AND fingerprint != '' ORDER BY id DESC LIMIT 20"
+    statement = (
+        "SELECT id FROM photographs WHERE fingerprint = ? AND frame = ? AND fingerprint != '' ORDER BY id DESC LIMIT 20"
+    )
     for number in database.column(statement, content, source.frame):
         photo, visit = load_photo(database, number, False), load_visit(database, visit_of(database, number), False)
         who = source.identity
         same = (who.patient or path.name, who.date, who.eye) == (visit.patient, visit.date, photo.filed_eye)
-        if same or not os.path.exists(photo.path):  # noqa: PTH110 (Path.exists raises when it may not look)
+        if same or not os.path.exists(photo.path):
             log(database, visit.id, "", f"photograph {number} is now at {printable(str(path))}")
             if same and who.patient:  # later photographs in the folder's new place belong to the same patient
-                database.execute("UPDATE OR IGNORE patients SET scope = ? WHERE id = ?", printable(who.scope), visit.patient_id)
+                database.execute(
+                    "UPDATE OR IGNORE patients SET scope = ? WHERE id = ?", printable(who.scope), visit.patient_id
+                )
             return int(number)
     return None
 
@@ -126,6 +130,10 @@ def _retry_if_failed(database: Database, number: int, changed: set[int]) -> None
     statement = "UPDATE photographs SET summary = NULL WHERE id = ? AND NOT ever_signed"
     if findings and findings.status == "error" and database.execute(statement, number).rowcount:
         changed.add(visit_of(database, number))
+
+
+def was_deleted(database: Database, path: Path) -> bool:
+    return bool(database.value("SELECT 1 FROM deleted WHERE fingerprint = ?", fingerprint(path)))
 
 
 def twins(database: Database, photo: Photo) -> int:

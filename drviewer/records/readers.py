@@ -16,7 +16,9 @@ def add_reader(database: Database, name: str, pin: str = "") -> str:
     if not name:
         raise RecordsError("A reader needs a name.")
     with database.transaction():
-        if not database.execute("INSERT OR IGNORE INTO readers VALUES (?, ?, ?)", name, salt, _hash(pin, salt)).rowcount:
+        if not database.execute(
+            "INSERT OR IGNORE INTO readers VALUES (?, ?, ?)", name, salt, _hash(pin, salt)
+        ).rowcount:
             raise RecordsError(f"There is a reader called {name} already.")
     return name
 

@@ -62,7 +62,9 @@ def sign(database: Database, seen: Visit, reading: Reading, reader: str, shown: 
         photos = tuple(_signed(photo, reading) for photo in visit.photos)
         now, said = datetime.datetime.now().astimezone(), advice(visit, load_settings(database), reading)
         signature = Signature(reading, reader, now, visit.outcome(reading), said, photos)
-        number = database.execute("INSERT INTO signatures (visit, signature) VALUES (?, ?)", visit.id, pack(signature)).lastrowid
+        number = database.execute(
+            "INSERT INTO signatures (visit, signature) VALUES (?, ?)", visit.id, pack(signature)
+        ).lastrowid
         column = "first_signature" if reading == 1 else "second_signature"
         database.execute(f"UPDATE visits SET {column} = ? WHERE id = ?", number, visit.id)
         database.execute("UPDATE photographs SET ever_signed = 1 WHERE visit = ?", visit.id)
@@ -106,7 +108,9 @@ def _require_open(visit: Visit, reading: Reading, reader: str) -> None:
 def _signed(photo: Photo, reading: Reading) -> SignedPhoto:
     model = photo.findings
     assert model is not None
-    return SignedPhoto(photo.id, photo.verdict(reading), photo.correction(reading), model.grade, model.referable, model.models)
+    return SignedPhoto(
+        photo.id, photo.verdict(reading), photo.correction(reading), model.grade, model.referable, model.models
+    )
 
 
 def _difference(before: Correction, after: Correction) -> str:

@@ -60,6 +60,8 @@ CREATE TABLE audit (
     event TEXT NOT NULL
 );
 CREATE INDEX audit_by_visit ON audit (visit);
+-- So that a watched folder does not bring a deleted patient back.
+CREATE TABLE deleted (fingerprint TEXT PRIMARY KEY);
 CREATE TABLE readers (name TEXT PRIMARY KEY COLLATE NOCASE, salt BLOB NOT NULL, pin_hash BLOB);
 CREATE TABLE settings (name TEXT PRIMARY KEY, value BLOB NOT NULL);
 CREATE TABLE clock (revision INTEGER NOT NULL, last_removal INTEGER NOT NULL);

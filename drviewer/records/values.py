@@ -16,7 +16,6 @@ from drviewer.imaging.photograph import Eye
 from drviewer.models.geometry import LesionKind
 
 Reading = Literal[1, 2]
-OTHER_FINDINGS = ("laser scars", "glaucoma suspect", "macular degeneration", "vein occlusion", "other disease")
 
 
 class State(IntEnum):

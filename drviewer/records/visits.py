@@ -61,11 +61,25 @@ def load_visit(database: Database, visit: int, whole: bool = True) -> Visit:
         photos = sorted((load_photo(database, number, whole) for number in numbers), key=lambda p: p.eye or "unknown")
     in_force = {reading: signatures[number] for reading, number in enumerate(current, 1) if number}
     day = datetime.date.fromisoformat(date) if date else None
-    return Visit(visit, patient, label, name, bool(assigned), day, absent_eye, revision, tuple(photos), tuple(signatures.values()), in_force)
+    return Visit(
+        visit,
+        patient,
+        label,
+        name,
+        bool(assigned),
+        day,
+        absent_eye,
+        revision,
+        tuple(photos),
+        tuple(signatures.values()),
+        in_force,
+    )
 
 
 def load_photo(database: Database, photo: int, whole: bool = True) -> Photo:
-    rows = database.execute("SELECT path, frame, fingerprint, eye, summary FROM photographs WHERE id = ?", photo).fetchall()
+    rows = database.execute(
+        "SELECT path, frame, fingerprint, eye, summary FROM photographs WHERE id = ?", photo
+    ).fetchall()
     if not rows:
         raise RecordsError("This photograph is no longer in the records.")
     path, frame, fingerprint, eye, findings = rows[0]
@@ -73,7 +87,9 @@ def load_photo(database: Database, photo: int, whole: bool = True) -> Photo:
         findings = database.value("SELECT findings FROM analyses WHERE photograph = ?", photo)
     stored = database.execute("SELECT reading, correction FROM corrections WHERE photograph = ?", photo)
     corrections = {reading: unpack(data, Correction) for reading, data in stored}
-    return Photo(photo, Path(os.fsdecode(path)), frame, fingerprint, eye, findings and unpack(findings, Findings), corrections)
+    return Photo(
+        photo, Path(os.fsdecode(path)), frame, fingerprint, eye, findings and unpack(findings, Findings), corrections
+    )
 
 
 def visit_of(database: Database, photo: int) -> int:
@@ -103,12 +119,21 @@ def refresh(database: Database, visit: int) -> None:
     """End every change to a visit with this, in the change's transaction."""
     database.execute("UPDATE clock SET revision = revision + 1")
     digest = pack(_row(load_visit(database, visit, whole=False)))
-    database.execute("UPDATE visits SET revision = (SELECT revision FROM clock), digest = ? WHERE id = ?", digest, visit)
+    database.execute(
+        "UPDATE visits SET revision = (SELECT revision FROM clock), digest = ? WHERE id = ?", digest, visit
+    )
 
 
 def log(database: Database, visit: int | None, reader: str, text: str, reading: Reading = 1) -> None:
     now = datetime.datetime.now().astimezone().isoformat()
-    database.execute("INSERT INTO audit (visit, time, reader, reading, event) VALUES (?, ?, ?, ?, ?)", visit, now, reader, reading, text)
+    database.execute(
+        "INSERT INTO audit (visit, time, reader, reading, event) VALUES (?, ?, ?, ?, ?)",
+        visit,
+        now,
+        reader,
+        reading,
+        text,
+    )
 
 
 def audit_trail(database: Database, visit: int) -> list[Event]:

@@ -38,5 +38,7 @@ class LesionTask(PatchTask):
         for example in self.validation:
             logits, masks = predict(self.frames.pixels(example))[0], self.frames.masks(example)
             histograms.append([pixel_histogram(plane, masks[..., index] > 127) for index, plane in enumerate(logits)])
-        scores = {f"AUPR {kind}": pixel_precision([h[index] for h in histograms]) for index, kind in enumerate(LESION_KINDS)}
+        scores = {
+            f"AUPR {kind}": pixel_precision([h[index] for h in histograms]) for index, kind in enumerate(LESION_KINDS)
+        }
         return {self.goal: float(np.nanmean(list(scores.values()))), **scores}

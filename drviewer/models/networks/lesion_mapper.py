@@ -22,7 +22,12 @@ class LesionMapper(Network):
 
     def blocks(self) -> list[nn.Module]:
         net = self.backbone
-        return [nn.Sequential(net.conv1, net.bn1, net.act1), nn.Sequential(net.maxpool, net.layer1), net.layer2, net.layer3]
+        return [
+            nn.Sequential(net.conv1, net.bn1, net.act1),
+            nn.Sequential(net.maxpool, net.layer1),
+            net.layer2,
+            net.layer3,
+        ]
 
     def forward(self, pixels: Tensor) -> tuple[Tensor]:
         """One logit for each kind at each pixel."""

@@ -1,0 +1,1 @@
+"""The window: worklist, canvas, panels and workers."""

@@ -1,0 +1,28 @@
+"""The About box."""
+
+from importlib.metadata import version
+
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from drviewer.exports.wording import disclaimer, tr
+from drviewer.ui import theme
+from drviewer.ui.dialogs.questions import Button, Dialog
+
+
+class AboutDialog(Dialog):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent, tr("About DR Viewer"))
+        credits = tr(
+            "The code is under the MIT licence. The models are under CC BY-SA 4.0, and learned from ImageNet weights and:\n"
+            "• IDRiD, by Porwal, Pachade, Kokare and others (CC BY 4.0)\n"
+            "• DeepDRiD, by Liu and others (CC BY-SA 4.0, as third parties report)\n"
+            "• The Paraguay set, by Castillo Benítez and others (CC BY 4.0, as third parties report)\n\n"
+            "The sample photograph is by Mikael Häggström (CC0)."
+        )
+        layout = QVBoxLayout(self)
+        layout.setSpacing(12)
+        layout.addWidget(theme.label(f"DR Viewer {version('drviewer')}", "title"))
+        layout.addWidget(theme.label(disclaimer()))
+        layout.addWidget(theme.label(credits, "muted"))
+        layout.addWidget(self.buttons(Button.Close))
+        self.setMinimumWidth(620)

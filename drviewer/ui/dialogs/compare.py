@@ -1,0 +1,188 @@
+"""This eye beside itself at an earlier visit."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+
+from PySide6.QtCore import QRectF, Qt, QTimer
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QVBoxLayout, QWidget
+
+from drviewer.analysis.change import Change, register
+from drviewer.exports.drawing import thin_pen
+from drviewer.exports.wording import eye_name, patient_title, tr, visit_date
+from drviewer.imaging.display import Adjustment
+from drviewer.imaging.frame import Box
+from drviewer.models.geometry import RED_KINDS
+from drviewer.records.intake import read_photo
+from drviewer.records.marks import counted_lesions
+from drviewer.records.values import Photo, Visit
+from drviewer.records.visits import load_photo, patient_visits
+from drviewer.ui import theme
+from drviewer.ui.canvas import Canvas
+from drviewer.ui.dialogs.plots import plot
+from drviewer.ui.dialogs.questions import Button, Dialog
+from drviewer.ui.pictures import Picture
+from drviewer.ui.session import Session
+from drviewer.ui.workers import Background
+
+_FLICKER_MILLISECONDS = 500
+_PENS: dict[Change, tuple[str, float, Qt.PenStyle]] = {
+    "new": ("#f5f04a", 2, Qt.PenStyle.SolidLine),
+    "persisting": ("#55e0ff", 1, Qt.PenStyle.SolidLine),
+    "gone": ("#ffffff", 1, Qt.PenStyle.DashLine),
+    "not comparable": ("#9aa3ad", 1, Qt.PenStyle.DotLine),
+}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    earlier: Picture
+    later: Picture
+    registered: bool
+    changes: list[tuple[Box, Change]]
+
+
+def compare(earlier: Photo, later: Photo, adjustment: Adjustment) -> Comparison:
+    before, after = read_photo(earlier).pixels, read_photo(later).pixels
+    changes: list[tuple[Box, Change]] = []
+    if registration := register(before, after):
+        before = registration.warp(before, after)
+        # In a photograph that could not be graded, no mark does not mean no lesion.
+        if all(photo.verdict().grade is not None for photo in (earlier, later)):
+            for red in (True, False):
+                boxes = ([x.box for x in counted_lesions(p) if (x.kind in RED_KINDS) == red] for p in (earlier, later))
+                changes += registration.changes(*boxes)
+    return Comparison(Picture.of(before, adjustment), Picture.of(after, adjustment), registration is not None, changes)
+
+
+def compare_visits(parent: QWidget, session: Session) -> None:
+    visit, photo = session.visit, session.photo
+    assert visit is not None
+    visits = [each for each in patient_visits(session.database, visit.patient_id) if each.date]
+    earlier = [(v, p) for v in reversed(visits) if v.date and visit.date and v.date < visit.date for p in v.photos]
+    earlier = [(v, p) for v, p in earlier if photo and photo.eye and p.eye == photo.eye]
+    if earlier:
+        CompareDialog(parent, session, visits, earlier).exec()
+    else:
+        session.noticed.emit(tr("This eye has no earlier photograph. Both visits need a date."))
+
+
+class CompareDialog(Dialog):
+    def __init__(
+        self, parent: QWidget, session: Session, visits: list[Visit], earlier: list[tuple[Visit, Photo]]
+    ) -> None:
+        assert session.visit and session.photo
+        super().__init__(parent, f"{patient_title(session.visit)} · {eye_name(session.photo.eye)}")
+        self._session, self._visit, self._photo, self._earlier = session, session.visit, session.photo, earlier
+        self.comparison: Comparison | None = None
+        self.before, self.after = Canvas(self._draw_changes), Canvas(self._draw_changes)
+        self.choice = QComboBox()
+        self.choice.addItems([f"{visit_date(visit)} · {photo.path.name}" for visit, photo in earlier])
+        self.flicker, self.marks = QCheckBox(tr("&Flicker")), QCheckBox(tr("&Mark changes"), checked=True)
+        self.status = theme.label()
+        self._timer = QTimer(self, interval=_FLICKER_MILLISECONDS)
+        self._background = Background(1)
+        self._lay_out(visits)
+        self.choice.currentIndexChanged.connect(self._compare)
+        self.flicker.toggled.connect(lambda on: self._timer.start() if on else self._show())
+        self.marks.toggled.connect(lambda: [canvas.redraw() for canvas in (self.before, self.after)])
+        self._timer.timeout.connect(self._swap)
+        self._background.failed.connect(self.status.setText)
+        self.finished.connect(self._background.stop)
+        for canvas, other in ((self.before, self.after), (self.after, self.before)):
+            canvas.box.sigRangeChangedManually.connect(partial(self._link, canvas, other))
+        for key, move in {
+            "+": (1.4, 0, 0),
+            "=": (1.4, 0, 0),
+            "-": (1 / 1.4, 0, 0),
+            "Shift+Left": (1, -1, 0),
+            "Shift+Right": (1, 1, 0),
+            "Shift+Up": (1, 0, -1),
+            "Shift+Down": (1, 0, 1),
+        }.items():
+            self.addAction("", key, partial(self._move, *move))
+        self._compare()
+
+    def _lay_out(self, visits: list[Visit]) -> None:
+        trend = plot(tr("Grade of this eye"), [visit_date(visit) for visit in visits])
+        self.grades = {
+            n: grade for n, visit in enumerate(visits) if (grade := visit.grade(self._photo.eye)) is not None
+        }
+        trend.plot(
+            list(self.grades), list(self.grades.values()), pen=theme.ACCENT, symbol="o", symbolBrush=theme.ACCENT
+        )
+        trend.setYRange(-0.4, 4.4, padding=0)
+        trend.getAxis("left").setTicks([[(grade, str(grade)) for grade in range(5)]])
+        trend.setFixedHeight(150)
+        controls, canvases, layout = QHBoxLayout(), QHBoxLayout(), QVBoxLayout(self)
+        for widget in (self.choice, self.flicker, self.marks, self.status):
+            controls.addWidget(widget, int(widget is self.status))
+        for canvas in (self.before, self.after):
+            canvases.addWidget(canvas, 1)
+        layout.addLayout(controls)
+        layout.addLayout(canvases, 1)
+        layout.addWidget(trend)
+        layout.addWidget(self.buttons(Button.Close))
+        self.resize(self.screen().availableSize() * 0.88)
+
+    def _compare(self) -> None:
+        self.status.setText(tr("Registering…"))
+        self.comparison, place = None, self.choice.currentIndex()
+        self._show()
+        earlier = load_photo(self._session.database, self._earlier[place][1].id)
+        self._background.run(
+            partial(compare, earlier, self._photo, self._session.view.adjustment), partial(self._keep, place)
+        )
+
+    def _keep(self, place: int, comparison: Comparison) -> None:
+        if place != self.choice.currentIndex():
+            return
+        self.comparison = comparison
+        counts = Counter(change for _, change in comparison.changes)
+        text = tr("{} new (yellow), {} persisting (blue), {} gone (dashed), {} outside the shared view (dotted)")
+        text = text.format(*(counts[change] for change in _PENS))
+        if not comparison.registered:
+            text = tr(
+                "Registration failed: the photographs may be too poor, or of different eyes. Nothing is compared."
+            )
+        elif None in (self._photo.verdict().grade, self._earlier[place][1].verdict().grade):
+            text = tr("Registered. Lesions are not compared, as one photograph is ungradable.")
+        self.status.setText(text)
+        self._show()
+
+    def _show(self) -> None:
+        comparison = self.comparison
+        self._timer.stop()
+        self.flicker.setChecked(False)
+        self.flicker.setEnabled(bool(comparison and comparison.registered))
+        self.after.show_picture(comparison.later if comparison else None, visit_date(self._visit))
+        self.before.show_picture(comparison.earlier if comparison else None, self._earlier_date)
+        self._link(self.after, self.before)
+
+    @property
+    def _earlier_date(self) -> str:
+        return visit_date(self._earlier[self.choice.currentIndex()][0])
+
+    def _swap(self) -> None:
+        if comparison := self.comparison:
+            self.after.fitted = False
+            if self.after.picture is comparison.later:
+                self.after.show_picture(comparison.earlier, self._earlier_date)
+            else:
+                self.after.show_picture(comparison.later, visit_date(self._visit))
+
+    def _link(self, leader: Canvas, follower: Canvas, *_: object) -> None:
+        if self.comparison and self.comparison.registered:
+            follower.look_at(leader.box.viewRect())
+
+    def _move(self, factor: float, across: int, down: int) -> None:
+        for canvas in (self.before, self.after):
+            canvas.zoom(factor)
+            canvas.pan(0.1 * across, 0.1 * down)
+
+    def _draw_changes(self, painter: QPainter, picture: Picture) -> None:
+        gap = 3 / abs(painter.transform().m11())
+        for box, change in self.comparison.changes if self.comparison and self.marks.isChecked() else ():
+            painter.setPen(thin_pen(*_PENS[change]))
+            painter.drawRect(QRectF(*box).adjusted(-gap, -gap, gap, gap))

@@ -1,0 +1,45 @@
+"""The sheet of keys."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QGridLayout, QVBoxLayout, QWidget
+
+from drviewer.exports.wording import tr
+from drviewer.ui import theme
+from drviewer.ui.dialogs.questions import Button, Dialog
+
+if TYPE_CHECKING:
+    from drviewer.ui.actions import Command
+
+_LINES = 28
+
+
+class KeysDialog(Dialog):
+    def __init__(self, parent: QWidget, menus: Mapping[str, Sequence["Command | None"]]) -> None:
+        super().__init__(parent, tr("Keys"))
+        sections = {
+            title.replace("&", ""): dict(_line(c) for c in menu if c and c.keys) for title, menu in menus.items()
+        }
+        sections[tr("Anywhere")] = {tr("Hide the overlays"): tr("Hold Space"), tr("Leave a field or a lesion"): "Esc"}
+        grid, row, column = QGridLayout(), 0, 0
+        grid.setHorizontalSpacing(14)
+        grid.setVerticalSpacing(2)
+        for title, lines in sections.items():
+            if row + len(lines) >= _LINES:
+                row, column = 0, column + 3
+                grid.setColumnMinimumWidth(column - 1, 12)
+            grid.addWidget(theme.label(title, "section"), row, column)
+            for row, (action, key) in enumerate(lines.items(), row + 1):  # noqa: B020
+                grid.addWidget(theme.label(key, "caution", wrap=False), row, column)
+                grid.addWidget(theme.label(action, wrap=False), row, column + 1)
+            row += 1
+        layout = QVBoxLayout(self)
+        layout.addLayout(grid)
+        layout.addWidget(self.buttons(Button.Close))
+
+
+def _line(command: "Command") -> tuple[str, str]:
+    key = QKeySequence(command.keys.split()[0]).toString(QKeySequence.SequenceFormat.NativeText)
+    return command.title.rstrip("…"), key if command.listed else f"{command.keys.rpartition('+')[0]}+{tr('arrows')}"

@@ -1,0 +1,38 @@
+"""Plots in the window's colours."""
+
+from collections.abc import Sequence
+
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+
+from drviewer.ui import theme
+
+
+def plot(title: str, ticks: Sequence[str]) -> pg.PlotWidget:
+    """A fixed plot whose x axis has one place for each of `ticks`."""
+    widget = pg.PlotWidget(background=theme.BACKGROUND, enableMenu=False)
+    widget.setTitle(title, color=theme.TEXT, size="10pt")
+    widget.setMouseEnabled(False, False)
+    widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    widget.setAntialiasing(True)
+    widget.hideButtons()
+    widget.getAxis("bottom").setTicks([list(enumerate(ticks))])
+    widget.setXRange(-0.6, len(ticks) - 0.4, padding=0)
+    for side in ("left", "bottom"):
+        widget.getAxis(side).setPen(theme.LINE)
+        widget.getAxis(side).setTextPen(theme.MUTED)
+    return widget
+
+
+def bar_plot(title: str, values: dict[str, float], unit: str = "") -> pg.PlotWidget:
+    widget = plot(title, list(values))
+    widget.hideAxis("left")
+    widget.addItem(
+        pg.BarGraphItem(x=range(len(values)), height=[*values.values()] or [0], width=0.6, brush=theme.ACCENT, pen=None)
+    )
+    for place, value in enumerate(values.values()):
+        text = pg.TextItem(f"{value:,.0f}{unit}", theme.TEXT, anchor=(0.5, 1))
+        text.setPos(place, value)
+        widget.addItem(text)
+    widget.setYRange(0, 1.15 * max([100 if unit else 1, *values.values()]), padding=0)
+    return widget

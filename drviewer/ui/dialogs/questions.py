@@ -1,0 +1,44 @@
+"""What dialogs have in common."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QMessageBox, QWidget
+
+Button = QDialogButtonBox.StandardButton
+
+
+class Dialog(QDialog):
+    def __init__(self, parent: QWidget, title: str) -> None:
+        super().__init__(parent, windowTitle=title)
+
+    def buttons(self, which: Button = Button.Ok | Button.Cancel) -> QDialogButtonBox:
+        box = QDialogButtonBox(which)
+        box.accepted.connect(self.accept)
+        box.rejected.connect(self.reject)
+        for button in box.buttons():
+            button.setIcon(QIcon())
+        return box
+
+    def exec(self) -> int:
+        try:
+            return super().exec()
+        finally:
+            self.deleteLater()
+
+
+def confirm(parent: QWidget, question: str, verb: str) -> bool:
+    box = _box(parent, question, QMessageBox.StandardButton.Cancel)
+    yes = box.addButton(verb, QMessageBox.ButtonRole.DestructiveRole)
+    box.setDefaultButton(QMessageBox.StandardButton.Cancel)
+    box.exec()
+    return box.clickedButton() is yes
+
+
+def complain(parent: QWidget | None, problem: str) -> None:
+    _box(parent, problem, QMessageBox.StandardButton.Close).exec()
+
+
+def _box(parent: QWidget | None, text: str, buttons: QMessageBox.StandardButton) -> QMessageBox:
+    box = QMessageBox(QMessageBox.Icon.Warning, "DR Viewer", text, buttons, parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    return box

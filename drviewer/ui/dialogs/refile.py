@@ -1,0 +1,84 @@
+"""Correct whose photograph this is, of which eye, and from when."""
+
+import datetime
+from pathlib import PurePath
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QListWidget, QListWidgetItem, QWidget
+
+from drviewer.exports.wording import eye_name, tr
+from drviewer.imaging.photograph import EYES
+from drviewer.records.database import RecordsError
+from drviewer.records.filing import find_patients, refile
+from drviewer.ui import theme
+from drviewer.ui.dialogs.questions import Dialog
+from drviewer.ui.session import Session
+
+_CHOICE = Qt.ItemDataRole.UserRole
+
+
+class RefileDialog(Dialog):
+    def __init__(self, parent: QWidget, session: Session) -> None:
+        super().__init__(parent, tr("Correct patient, date or eye"))
+        assert session.visit and session.photo
+        self._session, self._visit, self._photo = session, session.visit, session.photo
+        self.patient = QLineEdit(placeholderText=tr("Search, or type a new patient"), maxLength=100, minimumWidth=360)
+        self.matches = QListWidget(maximumHeight=130)
+        self.date = QLineEdit(
+            self._visit.date.isoformat() if self._visit.date else "", placeholderText=tr("YYYY-MM-DD")
+        )
+        self.eye = QComboBox()
+        for eye in (*EYES, None):
+            self.eye.addItem(eye_name(eye), eye)
+        self.eye.setCurrentIndex((*EYES, None).index(self._photo.eye))
+        self.whole_visit = QCheckBox(tr("Patient and date for all photographs of this visit"))
+        self.problem = theme.label(tr("A signed visit that this changes is reopened."), "muted")
+        form = QFormLayout(self)
+        for title, field in (
+            (tr("Eye"), self.eye),
+            (tr("Patient"), self.patient),
+            ("", self.matches),
+            (tr("Date"), self.date),
+            ("", self.whole_visit),
+        ):
+            form.addRow(title, field)
+        form.addRow(self.problem)
+        form.addRow(self.buttons())
+        self.patient.textChanged.connect(self._search)
+        self._search("")
+
+    def accept(self) -> None:
+        session, database = self._session, self._session.database
+        patient = self.matches.currentItem().data(_CHOICE)
+        try:
+            date = datetime.date.fromisoformat(self.date.text().strip()) if self.date.text().strip() else None
+            with database.transaction():
+                visit = refile(database, self._photo.id, session.reader, patient, date, self.eye.currentData())
+                patient = database.value("SELECT patient FROM visits WHERE id = ?", visit)
+                for photo in self._visit.photos if self.whole_visit.isChecked() else ():
+                    if photo is not self._photo:
+                        refile(database, photo.id, session.reader, patient, date, photo.filed_eye)
+        except ValueError:
+            self.problem.setText(tr("Write the date as 2026-03-25."))
+        except RecordsError as error:
+            self.problem.setText(str(error))
+        else:
+            session.poll()
+            session.open_visit(visit, self._photo.id)
+            super().accept()
+
+    def _search(self, text: str) -> None:
+        """A likeness is only offered: the first choice is the patient of exactly that name, or a new one."""
+        text = text.strip()
+        choices: list[tuple[str, int | str]] = [(tr("Keep {}").format(self._visit.patient), self._visit.patient_id)]
+        if text:
+            found = find_patients(self._session.database, text)
+            choices = [
+                (f"{label} · {name or PurePath(scope).parent.name or scope}", n) for n, label, name, scope in found
+            ]
+            exact = sum(label.casefold() == text.casefold() for _, label, _, _ in found)
+            choices.insert(1 if exact == 1 else 0, (tr("New patient: {}").format(text), text))
+        self.matches.clear()
+        for title, choice in choices:
+            QListWidgetItem(title, self.matches).setData(_CHOICE, choice)
+        self.matches.setCurrentRow(0)

@@ -1,0 +1,83 @@
+"""The window's look: dark, so that the photograph is the brightest thing on the screen."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QPalette
+from PySide6.QtWidgets import QApplication, QLabel
+
+CANVAS = "#000000"
+BACKGROUND = "#15181d"
+RAISED = "#20252c"
+LINE = "#313842"
+TEXT = "#e3e7ec"
+MUTED = "#939daa"
+ACCENT = "#4c9be8"
+SELECTED = "#22364d"
+CAUTION = "#f0c15c"
+
+_SHEET = f"""
+QToolBar {{ border: 0; border-bottom: 1px solid {LINE}; spacing: 2px; padding: 3px 6px; }}
+QToolBar::separator {{ background: {LINE}; width: 1px; margin: 5px 6px; }}
+QToolButton {{ border: 0; border-radius: 4px; padding: 4px; }}
+QToolButton:hover {{ background: {RAISED}; }}
+QToolButton:checked {{ background: {SELECTED}; }}
+QPushButton {{ background: {RAISED}; border: 1px solid {LINE}; border-radius: 5px; padding: 6px 14px; }}
+QPushButton:hover, QPushButton:focus {{ border-color: {ACCENT}; }}
+QPushButton:checked, QPushButton#primary {{ background: #2a6db3; border-color: #2a6db3; color: white; }}
+QPushButton#primary {{ font-weight: 600; padding: 9px 14px; }}
+QPushButton#primary:disabled {{ background: {RAISED}; border-color: {LINE}; color: {MUTED}; }}
+QPushButton#choice {{ padding: 5px 0; }}
+QLineEdit {{ background: {RAISED}; border: 1px solid {LINE}; border-radius: 5px; padding: 5px 6px; }}
+QLineEdit:focus {{ border-color: {ACCENT}; }}
+QSplitter::handle {{ background: {LINE}; }}
+QScrollArea, QTableView#worklist, QListWidget#photographs {{ border: 0; background: {BACKGROUND}; }}
+QScrollBar:vertical {{ background: transparent; width: 8px; }}
+QScrollBar::handle:vertical {{ background: {LINE}; border-radius: 4px; min-height: 30px; }}
+QScrollBar::add-line, QScrollBar::sub-line, QScrollBar::add-page, QScrollBar::sub-page {{ height: 0; background: none; }}
+QSlider::groove:horizontal {{ height: 3px; background: {LINE}; }}
+QSlider::handle:horizontal {{ width: 10px; margin: -4px 0; border-radius: 5px; background: {MUTED}; }}
+QSlider::handle:horizontal:focus {{ background: {ACCENT}; }}
+QProgressBar {{ border: 0; background: {LINE}; max-height: 4px; }}
+QProgressBar::chunk {{ background: {ACCENT}; }}
+QStatusBar {{ border-top: 1px solid {LINE}; }}
+QStatusBar::item {{ border: 0; }}
+QLabel#muted, QLabel#section {{ color: {MUTED}; }}
+QLabel#section {{ font-weight: 600; padding-top: 8px; }}
+QLabel#title {{ font-size: 13pt; font-weight: 600; }}
+QLabel#caution {{ color: {CAUTION}; }}
+QLabel#badge {{ background: rgba(21, 24, 29, 200); border-radius: 4px; padding: 3px 7px; }}
+QFrame#notice {{ background: #3a3220; }}
+"""
+
+
+def apply_theme(application: QApplication) -> None:
+    application.setStyle("Fusion")
+    application.styleHints().setColorScheme(Qt.ColorScheme.Dark)
+    palette, role = QPalette(QColor(RAISED), QColor(BACKGROUND)), QPalette.ColorRole
+    for roles, colour in (
+        ((role.WindowText, role.Text, role.ButtonText, role.HighlightedText, role.ToolTipText), TEXT),
+        ((role.Base, role.AlternateBase, role.ToolTipBase), RAISED),
+        ((role.Highlight,), "#2a6db3"),
+        ((role.PlaceholderText,), MUTED),
+    ):
+        for each in roles:
+            palette.setColor(each, QColor(colour))
+    for each in (role.WindowText, role.Text, role.ButtonText):
+        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor("#5d6672"))
+    application.setPalette(palette)
+    application.setStyleSheet(_SHEET)
+
+
+def label(text: str = "", style: str = "", wrap: bool = True) -> QLabel:
+    """Always plain text: names and comments must never be read as markup."""
+    widget = QLabel(text)
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setObjectName(style)
+    widget.setWordWrap(wrap)
+    if wrap:
+        widget.setMinimumWidth(1)  # one long word must not widen its panel
+    return widget
+
+
+def show_text(widget: QLabel, text: str) -> None:
+    widget.setText(text)
+    widget.setVisible(bool(text))
