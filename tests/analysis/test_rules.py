@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from drviewer.analysis import Findings, Outcome, patient_outcome
+from drviewer.analysis.explanation import cautions
+from drviewer.analysis.grading import grade_probabilities, median_grade
+from drviewer.analysis.judgement import withhold_grade
+from drviewer.analysis.referral import oedema_risk
+from tests.clinic import findings
+
+RIGHT, LEFT = findings(0, eye="OD"), findings(1, eye="OS")
+
+
+@pytest.mark.parametrize(
+    ("photographs", "outcome"),
+    [
+        ([RIGHT, LEFT], Outcome.ROUTINE),
+        ([RIGHT], Outcome.RETAKE),
+        ([RIGHT, findings(0)], Outcome.RETAKE),
+        ([RIGHT, findings(0, None, eye="OS")], Outcome.RETAKE),
+        ([RIGHT, withhold_grade(findings(0, eye="OS"), "blurred")], Outcome.RETAKE),
+        ([RIGHT, LEFT, Findings(path="", status="error", eye="OS")], Outcome.ROUTINE),
+        ([RIGHT, withhold_grade(findings(3, eye="OS"), "blurred")], Outcome.REFER),
+        ([RIGHT, LEFT, findings(2)], Outcome.REFER),
+        ([findings(0, 2, eye="OD")], Outcome.REFER),
+        ([findings(2, eye="OD"), findings(4, eye="OS")], Outcome.URGENT),
+        ([], Outcome.RETAKE),
+    ],
+)
+def test_patient_outcomes(photographs, outcome):
+    assert patient_outcome(photographs) == outcome
+
+
+def test_an_absent_eye_needs_no_photograph():
+    assert patient_outcome([RIGHT], absent_eye="OS") == Outcome.ROUTINE
+
+
+def test_oedema_risk():
+    assert [oedema_risk(distance) for distance in (None, 1.01, 1.0, 0)] == [0, 1, 2, 2]
+
+
+@given(st.lists(st.floats(-30, 30), min_size=4, max_size=4))
+def test_probabilities_are_a_distribution_whatever_the_odds(odds):
+    probabilities = grade_probabilities({"constant": 1}, [{"constant": value} for value in odds])
+    assert probabilities.min() >= 0 and probabilities.sum() == pytest.approx(1)
+    assert probabilities[median_grade(probabilities) :].sum() >= 0.5 - 1e-9
+
+
+def test_more_lesions_never_lower_the_shipped_grade(analyser):
+    weights = [
+        weight for step in analyser.calibration.grade_weights for name, weight in step.items() if name != "constant"
+    ]
+    assert min(weights) > 0
+
+
+def test_disagreement_and_doubt_are_said():
+    sure, unsure = np.array([1.0, 0, 0, 0, 0]), np.array([0.2, 0.2, 0.6, 0, 0])
+    assert cautions(0, sure, False, False, ()) == []
+    assert "lesions are marked" in cautions(0, sure, False, False, findings(1).lesions)[0]
+    assert [text.split()[-1] for text in cautions(2, unsure, False, False, ())] == ["marked.", "referable."]
