@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from drviewer.imaging.frame import FRAME_SIZE
 from drviewer.imaging.photograph import Pixels
-from drviewer.imaging.preprocessing import NEUTRAL
+from drviewer.imaging.preprocessing import NEUTRAL, blank_level
 from drviewer.models.geometry import LESION_KINDS
 from trainer import augment
 from trainer.folders import Example
@@ -35,9 +35,9 @@ def lesion_centres(mask: NDArray[np.bool_]) -> NDArray[np.float64]:
 
 
 def within_field(frame: Pixels, points: NDArray[np.generic], reach: int = 3) -> NDArray[np.bool_]:
-    """Which (x, y) points of a flattened frame lie in its field of view."""
-    padded = np.pad(frame[..., 1] != NEUTRAL, reach)
-    return np.array([padded[y : y + 2 * reach, x : x + 2 * reach].any() for x, y in points.astype(int)], bool)
+    """Which (x, y) points of a frame lie in its field of view. Outside, it is as blank as its corner."""
+    around = (frame[max(0, y - reach) : y + reach, max(0, x - reach) : x + reach] for x, y in points.astype(int))
+    return np.array([(patch != frame[0, 0]).any() for patch in around], bool)
 
 
 class Crops:
@@ -114,7 +114,9 @@ class Crops:
         return self._warp(spot.example, augment.random_placement(rng, centre, self.size, np.exp(rng.normal(0, 0.11))))
 
     def _warp(self, example: Example, matrix: augment.Matrix) -> tuple[Pixels, Pixels]:
-        image = augment.warp(self.frames.pixels(example), matrix, self.size, NEUTRAL, cv2.INTER_CUBIC)
+        image = augment.warp(
+            self.frames.pixels(example), matrix, self.size, blank_level(self.frames.preprocessing), cv2.INTER_CUBIC
+        )
         if not example.masks:
             return image, np.zeros((self.size, self.size, len(LESION_KINDS)), np.uint8)
         return image, augment.warp(self.frames.masks(example), matrix, self.size)
@@ -134,5 +136,5 @@ def _paste(donor: Pixels, masks: Pixels, host: Pixels, resolution: float) -> tup
     around = cv2.blur(contrast * (1 - lesions), (41, 41)) / (cv2.blur(1 - lesions, (41, 41))[..., None] + 0.05)
     added = (contrast - around) * cv2.GaussianBlur(lesions, (0, 0), 1.2)[..., None]
     if resolution < 0.9:
-        added = cv2.GaussianBlur(added, (0, 0), 0.45 / resolution)
+        added[:] = cv2.GaussianBlur(added, (0, 0), 0.45 / resolution)
     return np.asarray(cv2.add(host, added, dtype=cv2.CV_8U), np.uint8), masks

@@ -57,6 +57,7 @@ class _Samples(quantization.CalibrationDataReader):
 def _quantise_arithmetic(model: onnx.ModelProto, samples: Iterable[Pixels]) -> onnx.ModelProto:
     # The head stays in floats: 256 levels are too coarse for a score.
     heads = [node.name for node in model.graph.node if any(name.startswith("head.") for name in node.input)]
+    logging.getLogger().setLevel(logging.ERROR)  # its advice to optimise first: the exporter has
     with tempfile.TemporaryDirectory() as directory:
         source, target = Path(directory, "float.onnx"), Path(directory, "integer.onnx")
         onnx.save(model, source)

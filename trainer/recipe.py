@@ -7,8 +7,9 @@ from typing import Literal
 
 import msgspec
 
+from drviewer.imaging.frame import FRAME_SIZE
 from drviewer.imaging.preprocessing import Preprocessing
-from drviewer.models.geometry import Role
+from drviewer.models.geometry import CELL, WINDOW, Role
 from trainer.folders import TrainingError
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("recipes").glob("*.toml"))}
@@ -50,4 +51,8 @@ def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
         raise TrainingError(f"recipe {name}: {error}") from error
     if min(recipe.rounds, recipe.steps, recipe.batch) < 1:
         raise TrainingError(f"recipe {name}: rounds, steps and batch must be at least 1")
+    if recipe.size < 2 * CELL or recipe.size % CELL or recipe.crop % CELL:
+        raise TrainingError(f"recipe {name}: size and crop must be multiples of {CELL}")
+    if recipe.role in ("windows", "lesions") and (recipe.size != FRAME_SIZE or recipe.crop < WINDOW):
+        raise TrainingError(f"recipe {name}: the size must be {FRAME_SIZE}, and the crop at least {WINDOW}")
     return recipe

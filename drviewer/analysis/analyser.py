@@ -21,7 +21,8 @@ from drviewer.models.engine import Device, Engine
 from drviewer.models.file import SHIPPED
 
 AnyPath = str | PathLike[str]
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class Analyser:

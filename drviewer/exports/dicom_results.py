@@ -154,7 +154,7 @@ def _encapsulated(pdf: bytes, source: Dataset) -> Dataset:
     for tag in (*_SHARED_TAGS, "IssuerOfPatientID"):
         if tag in source:
             document.add(copy.deepcopy(source[tag]))
-    document.update({
+    values: dict[Any, Any] = {
         "SOPClassUID": uid.EncapsulatedPDFStorage,
         "SOPInstanceUID": highdicom.UID(),
         "Modality": "DOC",
@@ -174,7 +174,8 @@ def _encapsulated(pdf: bytes, source: Dataset) -> Dataset:
         "MIMETypeOfEncapsulatedDocument": "application/pdf",
         "EncapsulatedDocument": pdf + b"\0" * (len(pdf) % 2),
         "EncapsulatedDocumentLength": len(pdf),
-    })  # fmt: skip
+    }
+    document.update(values)
     document.file_meta = FileMetaDataset()
     document.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
     return document

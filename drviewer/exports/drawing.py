@@ -39,6 +39,12 @@ def thin_pen(colour: QColor | str, width: float = 1, style: Qt.PenStyle = Qt.Pen
     return pen
 
 
+def draw_box(painter: QPainter, box: QRectF, kind: LesionKind) -> None:
+    """A microaneurysm's is rounded, so that shape tells the two red kinds apart as well as colour."""
+    roundness = 80 if kind == "MA" else 0
+    painter.drawRoundedRect(box, roundness, roundness, Qt.SizeMode.RelativeSize)
+
+
 def draw_lesions(painter: QPainter, lesions: Iterable[MarkedLesion], weight: float = 1, outlines: bool = True) -> None:
     """`painter` works in the photograph's pixels. The doctor's marks are bold, and what does not count is dotted."""
     pixel = weight / abs(painter.transform().m11())
@@ -48,11 +54,7 @@ def draw_lesions(painter: QPainter, lesions: Iterable[MarkedLesion], weight: flo
         colour = QColor("#9aa3ad" if lesion.standing == "rejected" else LESION_COLOURS[lesion.kind])
         width = weight * (2.2 if lesion.standing in ("accepted", "added") else 1)
         painter.setPen(thin_pen(colour, width, Qt.PenStyle.SolidLine if lesion.counts else Qt.PenStyle.DotLine))
-        box = QRectF(*lesion.box).adjusted(-clearance, -clearance, clearance, clearance)
-        if lesion.kind == "MA":
-            painter.drawRoundedRect(box, 80, 80, Qt.SizeMode.RelativeSize)
-        else:
-            painter.drawRect(box)
+        draw_box(painter, QRectF(*lesion.box).adjusted(-clearance, -clearance, clearance, clearance), lesion.kind)
         if outlines and lesion.outline is not None and lesion.counts and min(lesion.box[2:]) > _OUTLINED_FROM * pixel:
             colour.setAlpha(130)
             painter.setPen(thin_pen(colour, weight))

@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QFont, QImage, QPagedPaintDevice, QPageSize, Q
 
 from drviewer.analysis import combined_outcome
 from drviewer.exports import wording
-from drviewer.exports.drawing import LESION_COLOURS, annotated_image
+from drviewer.exports.drawing import LESION_COLOURS, annotated_image, draw_box
 from drviewer.exports.wording import tr
 from drviewer.imaging.photograph import EYES, Eye, UnreadableError
 from drviewer.records.advice import advice
@@ -139,7 +139,7 @@ def _closing(painter: QPainter, visit: Visit) -> None:
     for index, (kind, colour) in enumerate(LESION_COLOURS.items()):
         x = _MARGIN + 40 + index * _INNER / 4
         painter.setPen(QColor(colour))
-        painter.drawRoundedRect(QRectF(x, 803, 12, 12), *[5 * (kind == "MA")] * 2)
+        draw_box(painter, QRectF(x, 803, 12, 12), kind)
         _text(painter, (x + 20, 800, 170, 22), wording.lesion_name(kind), 14, "white")
     strays = [
         " ".join(

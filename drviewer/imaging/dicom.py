@@ -6,6 +6,7 @@ import warnings
 from contextlib import suppress
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import pydicom
 from pydicom import Dataset, uid
@@ -82,13 +83,17 @@ def _decode(dataset: Dataset, frame: int) -> Pixels:
     if "PixelData" not in dataset:
         raise UnreadableError("the DICOM file is truncated, or holds no image")
     syntax = dataset.file_meta.setdefault("TransferSyntaxUID", uid.ImplicitVRLittleEndian).value
+    bits = dataset.BitsStored
     if syntax in uid.JPEGTransferSyntaxes:
-        if dataset.BitsStored > 8:
-            raise UnreadableError("JPEG with more than 8 bits is not supported: export it uncompressed or as JPEG 2000")
         # The stream knows its own colour space. Cameras' tags are often wrong about it.
         stream = get_frame(dataset.PixelData, frame, number_of_frames=int(dataset.get("NumberOfFrames") or 1))
-        return decode_picture(io.BytesIO(stream))
-    pixels, bits = pixel_array(dataset, index=frame), dataset.BitsStored
+        if bits <= 8:
+            return decode_picture(io.BytesIO(stream))
+        if b"\xff\xd9" not in stream[-4:]:
+            raise UnreadableError("the image is truncated")
+        pixels = imagecodecs.jpeg8_decode(stream)
+    else:
+        pixels = pixel_array(dataset, index=frame)
     if dataset.PhotometricInterpretation == "PALETTE COLOR":
         pixels = apply_color_lut(pixels, dataset)[..., :3]
         bits = 16 if pixels.max() > 255 else 8

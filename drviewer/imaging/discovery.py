@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from pathlib import Path
 
@@ -27,7 +27,7 @@ class Source:
     """A photograph that has been found but not yet read."""
 
     path: Path
-    identity: Identity = Identity()
+    identity: Identity = field(default_factory=Identity)
     frame: int = 0
     problem: str | None = None
 
@@ -40,17 +40,15 @@ class Source:
 def discover(paths: Iterable[Path], rules: Sequence[Rule] = (), stopped: Callable[[], bool] = bool) -> list[Source]:
     """Every photograph at or under `paths`, each once. What cannot be listed or read is a source too."""
     seen: set[object] = set()
-    sources = []
+    sources: list[Source] = []
     for path in paths:
         folder = path.parent if path.name.upper() == "DICOMDIR" and os.path.isfile(path) else path
         if os.path.isdir(folder):
             sources += takewhile(lambda _: not stopped(), _walk(folder, folder, seen))
         elif _is_new(path, seen):
             sources += _sources(path, identify_file(_absolute(path))) or [Source(path)]
-    for index, source in enumerate(sources):
-        if not source.identity.scope.startswith("DICOM"):
-            ruled = next(filter(None, (rule(_absolute(source.path)) for rule in rules)), None)
-            sources[index] = replace(source, identity=_overrule(source.identity, ruled)) if ruled else source
+    for rule in reversed(rules):  # so that the first has the last word
+        sources = list(map(_overrule, sources, rule([_absolute(source.path) for source in sources])))
     return _tell_namesakes_apart(sources)
 
 
@@ -118,15 +116,18 @@ def _sources(file: Path, named: Identity) -> list[Source]:
     return [Source(file, identity, frame) for frame in range(frames)]
 
 
-def _overrule(guess: Identity, ruled: Identity) -> Identity:
-    return replace(ruled, eye=ruled.eye or guess.eye, date=ruled.date or guess.date)
+def _overrule(source: Source, ruled: Identity | None) -> Source:
+    guess = source.identity
+    if ruled is None or guess.scope.startswith("DICOM"):
+        return source
+    return replace(source, identity=replace(ruled, eye=ruled.eye or guess.eye, date=ruled.date or guess.date))
 
 
 def _tell_namesakes_apart(sources: list[Source]) -> list[Source]:
     """Number those who share a label, so that no table joins them."""
     people = dict.fromkeys((s.identity.patient, s.identity.scope) for s in sources if s.identity.patient)
     sharing, numbered = Counter(patient for patient, _ in people), Counter[str | None]()
-    labels = {}
+    labels: dict[tuple[str | None, str], int] = {}
     for patient, scope in people:
         numbered[patient] += 1
         labels[patient, scope] = numbered[patient] if sharing[patient] > 1 else 0

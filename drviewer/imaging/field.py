@@ -86,7 +86,7 @@ def _fit_rim(contour: NDArray[np.int32], hull: NDArray[np.generic]) -> tuple[flo
     triples = rim[np.random.default_rng(0).integers(len(rim), size=(96, 3))]
     centres, radii = _least_squares_circles(triples)
     on_circle = np.abs(np.linalg.norm(rim - centres[:, None], axis=2) - radii[:, None]) < _RIM_TOLERANCE
-    holds_all = np.linalg.norm(hull - centres[:, None], axis=2).max(axis=1) < 1.15 * radii
+    holds_all = np.linalg.norm(hull.astype(np.float64) - centres[:, None], axis=2).max(axis=1) < 1.15 * radii
     support = on_circle.sum(axis=1) * (holds_all & (radii < 0.85 * extent))
     if support.max() < 0.2 * extent:
         return None

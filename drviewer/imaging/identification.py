@@ -17,12 +17,12 @@ _MOST_WITHOUT_EYES = 6
 
 def identify_folder(folder: Path, files: Sequence[Path], root: Path) -> list[Identity]:
     """One identity for each of `files`, which are all the pictures in `folder`, at or below the opened `root`."""
-    owner, folder_eye, folder_date = folder, None, None
+    owner, folder_eye = folder, None
     while owner != owner.parent and divides_a_patient(owner.name):
         folder_eye = folder_eye or eye_of_word(owner.name)
-        folder_date = folder_date or parse_name(owner.name).date
         owner = owner.parent
-    folder_date = folder_date or parse_name(owner.name).date
+    opened = [each for each in (folder, *folder.parents) if each.is_relative_to(root)]
+    folder_date = next(filter(None, (parse_name(each.name).date for each in opened)), None)
     names = [parse_name(file.stem) for file in files]
     may_be_patient = owner.is_relative_to(root) and could_name_a_patient(owner.name)
     patients = _patients(names, owner.name if may_be_patient else None, owner == root, folder_eye is not None)

@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
 
@@ -11,7 +12,7 @@ from drviewer.imaging.names import eye_of_word, parse_name
 from drviewer.imaging.photograph import Identity
 from drviewer.imaging.tables import TableError, read_table
 
-Rule = Callable[[Path], Identity | None]
+Rule = Callable[[Sequence[Path]], list[Identity | None]]  # None where it does not apply
 
 _SYNONYMS = {
     **dict.fromkeys(("filename", "file_name", "image", "image_name", "path", "photo", "photograph"), "file"),
@@ -42,7 +43,7 @@ def name_pattern(pattern: str) -> Rule:
     body = "".join("[^/]*" if part == "*" else _FIELDS.get(part) or re.escape(part) for part in parts)
     expression = re.compile(rf"(?:^|/){body}(?:\.\w{{2,4}})$", re.IGNORECASE)
 
-    def rule(file: Path) -> Identity | None:
+    def identify(file: Path) -> Identity | None:
         if not (match := expression.search(file.as_posix())):
             return None
         found = match.groupdict()
@@ -50,7 +51,7 @@ def name_pattern(pattern: str) -> Rule:
             found["patient"], eye_of_word(found.get("eye", "")), parse_name(found.get("date", "")).date, "rule"
         )
 
-    return rule
+    return lambda files: [identify(file) for file in files]
 
 
 def read_patient_list(path: Path) -> Rule:
@@ -68,13 +69,18 @@ def read_patient_list(path: Path) -> Rule:
         if listed.setdefault(str(PurePosixPath(row["file"].replace("\\", "/").casefold())), identity) != identity:
             raise RuleError(f"{path}: {row['file']} is listed twice, differently")
 
-    def rule(file: Path) -> Identity | None:
+    def entry_for(file: Path) -> str | None:
+        """The longest ending of the path that is listed, with or without its extension."""
         parts = file.as_posix().casefold().split("/")
-        for start in range(len(parts)):  # the longest ending that is listed, with or without its extension
-            ending = "/".join(parts[start:])
-            if identity := listed.get(ending) or listed.get(ending.removesuffix(file.suffix.casefold())):
-                return identity
-        return None
+        endings = ("/".join(parts[start:]) for start in range(len(parts)))
+        forms = (form for ending in endings for form in (ending, ending.removesuffix(file.suffix.casefold())))
+        return next((form for form in forms if form in listed), None)
+
+    def rule(files: Sequence[Path]) -> list[Identity | None]:
+        entries = [entry_for(file) for file in files]
+        # Cameras reuse names. An entry that fits files in several folders says nothing of any.
+        folders = Counter(entry for entry, _ in set(zip(entries, (file.parent for file in files), strict=True)))
+        return [None if entry is None else listed[entry] if folders[entry] == 1 else Identity() for entry in entries]
 
     return rule
 
@@ -89,7 +95,7 @@ def _dates(path: Path, cells: Sequence[str]) -> list[datetime.date | None]:
     for cell in set(cells) - {""}:
         try:
             swap = day_first and not cell[:4].isdigit()
-            (parsed[cell],) = {parser.parse(cell, default, dayfirst=swap).date() for default in _DEFAULTS}
+            (parsed[cell],) = {parser.parse(cell, default=default, dayfirst=swap).date() for default in _DEFAULTS}
         except (ValueError, OverflowError) as error:
             raise RuleError(f"{path}: '{cell}' is not a whole date") from error
     return [parsed[cell] for cell in cells]

@@ -40,7 +40,10 @@ def _readings(path: Path) -> Iterator[list[list[str]]]:
     if path.suffix.lower() in (".xlsx", ".xls", ".xlsm", ".ods"):
         workbook = CalamineWorkbook.from_path(path)
         for name in workbook.sheet_names:
-            yield [[_text(cell) for cell in row] for row in workbook.get_sheet_by_name(name).to_python()]
+            yield [
+                [_text(cell) for cell in row]
+                for row in workbook.get_sheet_by_name(name, load_merged_cells=False).to_python()
+            ]
     else:
         text = str(charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best() or "")
         for separator in ",;\t|":

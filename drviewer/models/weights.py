@@ -32,7 +32,9 @@ def tensors_beside(graph: bytes, network: Network) -> dict[str, NDArray[np.gener
 
 def restore_network(model: Model) -> Network:
     state = {name: values for name, values in model.tensors.items() if not name.endswith(_FACTORS)}
-    state |= {name: levels * model.tensors[name + _FACTORS] for name, levels in _levels(model.graph).items()}
+    state |= {
+        name: np.multiply(levels, model.tensors[name + _FACTORS]) for name, levels in _levels(model.graph).items()
+    }
     network = NETWORKS[model.card.role]()
     network.load_state_dict({name: torch.tensor(values) for name, values in state.items()})
     return network.eval()

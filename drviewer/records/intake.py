@@ -81,7 +81,8 @@ def _record(database: Database, source: Source, path: Path, stamp: str, content:
             changed.add(visit_of(database, replaced))
             database.execute(f"DELETE FROM photographs WHERE id = ? AND {_UNTOUCHED}", replaced)
         visit = _open_visit(database, source, changed)
-        statement = "INSERT INTO photographs (visit, path, frame, stamp, fingerprint, eye) VALUES (?, ?, ?, ?, ?, ?) RETURNING id"
+        statement = """INSERT INTO photographs (visit, path, frame, stamp, fingerprint, eye)
+                       VALUES (?, ?, ?, ?, ?, ?) RETURNING id"""
         return int(database.value(statement, visit, *key, stamp, content, source.identity.eye))
     _follow_identity(database, photo, source, changed)
     return int(photo)

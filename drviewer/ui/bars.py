@@ -28,8 +28,9 @@ from drviewer.ui.view_options import LAYERS, Layer
 
 class Toolbar(QToolBar):
     def __init__(self, session: Session, commands: Iterable[Command], actions: Mapping[str, QAction]) -> None:
-        super().__init__(
-            movable=False, iconSize=QSize(20, 20), contextMenuPolicy=Qt.ContextMenuPolicy.PreventContextMenu
+        super().__init__()
+        theme.configured(
+            self, movable=False, iconSize=QSize(20, 20), contextMenuPolicy=Qt.ContextMenuPolicy.PreventContextMenu
         )
         self._session = session
         self.sliders: dict[Layer, QSlider] = {}
@@ -44,7 +45,9 @@ class Toolbar(QToolBar):
         for layer in LAYERS:
             self.addSeparator()
             self.addAction(actions[layer])
-            self.sliders[layer] = slider = QSlider(Qt.Orientation.Horizontal, minimum=5, maximum=100, singleStep=5)
+            self.sliders[layer] = slider = theme.configured(
+                QSlider(Qt.Orientation.Horizontal), minimum=5, maximum=100, singleStep=5
+            )
             slider.setValue(round(100 * session.view.opacity[layer]))
             slider.setFixedWidth(60)
             slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -63,9 +66,12 @@ class Notice(QFrame):
     """Stays until it is dismissed, and takes no keys from the reader."""
 
     def __init__(self) -> None:
-        super().__init__(objectName="notice")
+        super().__init__()
+        theme.configured(self, objectName="notice")
         self.text = theme.label()
-        dismiss = QToolButton(text="✕", focusPolicy=Qt.FocusPolicy.NoFocus, toolTip=tr("Dismiss (Esc)"))
+        dismiss = theme.configured(
+            QToolButton(), text="✕", focusPolicy=Qt.FocusPolicy.NoFocus, toolTip=tr("Dismiss (Esc)")
+        )
         dismiss.clicked.connect(self.hide)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(12, 3, 6, 3)
@@ -81,10 +87,11 @@ class Notice(QFrame):
 class StatusBar(QStatusBar):
     def __init__(self) -> None:
         super().__init__(sizeGripEnabled=False)
-        self.progress = QProgressBar(textVisible=False, maximumWidth=160)
+        self.progress = theme.configured(QProgressBar(), textVisible=False, maximumWidth=160)
         self.count, self.reader, self.device = (theme.label(style="muted", wrap=False) for _ in range(3))
         self.cancel, self.resume = (
-            QToolButton(text=text, focusPolicy=Qt.FocusPolicy.NoFocus) for text in (tr("Cancel"), tr("Resume"))
+            theme.configured(QToolButton(), text=text, focusPolicy=Qt.FocusPolicy.NoFocus)
+            for text in (tr("Cancel"), tr("Resume"))
         )
         for widget in (self.count, self.progress, self.cancel, self.resume, self.reader, self.device):
             widget.setContentsMargins(6, 0, 6, 0)

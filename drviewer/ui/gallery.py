@@ -98,7 +98,7 @@ class Gallery(QWidget):
         super().__init__()
         self._session = session
         self.close_ups = CloseUps()
-        self.slider = QSlider(Qt.Orientation.Horizontal, focusPolicy=Qt.FocusPolicy.NoFocus)
+        self.slider = theme.configured(QSlider(Qt.Orientation.Horizontal), focusPolicy=Qt.FocusPolicy.NoFocus)
         self.slider.setFixedWidth(110)
         self.slider.setToolTip(tr("How many of the model's lesions are shown. Faint ones count once you accept them."))
         self.slider.valueChanged.connect(self._set_limit)

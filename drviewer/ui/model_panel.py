@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from drviewer.analysis import Findings
-from drviewer.exports.drawing import LESION_COLOURS
+from drviewer.exports.drawing import LESION_COLOURS, draw_box
 from drviewer.exports.wording import grade_name, oedema_name, tr
 from drviewer.records.intake import twins
 from drviewer.records.values import Photo
@@ -65,7 +65,7 @@ class QuadrantCounts(QWidget):
         with QPainter(self) as painter:
             for row, (kind, colour) in enumerate(LESION_COLOURS.items(), 1):
                 painter.setPen(QColor(colour))
-                painter.drawRoundedRect(QRectF(1, (row + 0.5) * line - 4, 8, 8), *[3 * (kind == "MA")] * 2)
+                draw_box(painter, QRectF(1, (row + 0.5) * line - 4, 8, 8), kind)
                 painter.setPen(QColor(theme.TEXT))
                 painter.drawText(QRectF(16, row * line, width, line), Qt.AlignmentFlag.AlignVCenter, kind)
                 for column, quadrant in enumerate(columns, 1):

@@ -1,7 +1,6 @@
 """The right of the window: the patient's outcome, the model's word, the doctor's word, and signing."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QPushButton, QScrollArea, QVBoxLayout, QWidget
 
 from drviewer.exports import wording
@@ -23,8 +22,8 @@ class Panel(QWidget):
         self.patient, self.standing = theme.label(style="title"), theme.label(style="muted")
         self.outcome, self.advice = theme.label(style="title"), theme.label()
         self.model, self.reader = ModelPanel(session), ReaderPanel(session, editor)
-        self.sign = QPushButton(objectName="primary", focusPolicy=Qt.FocusPolicy.NoFocus)
-        self._card, content = QWidget(objectName="outcome"), QWidget()
+        self.sign = theme.configured(QPushButton(), objectName="primary", focusPolicy=Qt.FocusPolicy.NoFocus)
+        self._card, content = theme.configured(QWidget(), objectName="outcome"), QWidget()
         card, scrolled, layout = QVBoxLayout(self._card), QVBoxLayout(content), QVBoxLayout(self)
         card.setContentsMargins(11, 6, 8, 7)
         card.setSpacing(2)
@@ -33,7 +32,7 @@ class Panel(QWidget):
         scrolled.setContentsMargins(0, 0, 0, 0)
         scrolled.addWidget(self.model)
         scrolled.addStretch()
-        scroll = QScrollArea(widgetResizable=True, focusPolicy=Qt.FocusPolicy.NoFocus)
+        scroll = theme.configured(QScrollArea(), widgetResizable=True, focusPolicy=Qt.FocusPolicy.NoFocus)
         scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         scroll.setWidget(content)
         layout.setContentsMargins(12, 8, 12, 10)
@@ -89,8 +88,8 @@ class Panel(QWidget):
             ]
         self.outcome.setText(title)
         self.advice.setText("\n".join(lines))
-        red, green, blue = QColor(colour).red(), QColor(colour).green(), QColor(colour).blue()
-        sheet = f"#outcome {{ background: rgba({red}, {green}, {blue}, 36); border-left: 3px solid {colour}; }} #title {{ color: {colour}; }}"
+        tint = f"#24{colour[1:]}"  # Qt puts the alpha first
+        sheet = f"#outcome {{ background: {tint}; border-left: 3px solid {colour}; }} #title {{ color: {colour}; }}"
         if sheet != self._card.styleSheet():
             self._card.setStyleSheet(sheet)
 

@@ -33,7 +33,7 @@ class ReaderPanel(QWidget):
         }
         self.ungradable = _button(tr("U"), tr("Ungradable"))
         self.ungradable.clicked.connect(editor.toggle_ungradable)
-        self.other = QPushButton(objectName="choice", focusPolicy=Qt.FocusPolicy.TabFocus)
+        self.other = theme.configured(QPushButton(), objectName="choice", focusPolicy=Qt.FocusPolicy.TabFocus)
         self.other.setMenu(QMenu(self))
         self._findings = {key: self.other.menu().addAction(name) for key, name in other_finding_names().items()}
         for key, action in self._findings.items():
@@ -91,7 +91,7 @@ class ReaderPanel(QWidget):
         form.addRow(self.comment)
 
     def _typed(self) -> None:
-        self._typing_for = self._session.photo and self._session.photo.id
+        self._typing_for = self._session.photo.id if self._session.photo else None
         self._pause.start()
 
     def _save_comment(self) -> None:
@@ -101,6 +101,8 @@ class ReaderPanel(QWidget):
 
 
 def _button(text: str, tip: str) -> QPushButton:
-    button = QPushButton(text, objectName="choice", checkable=True, focusPolicy=Qt.FocusPolicy.TabFocus, toolTip=tip)
+    button = theme.configured(
+        QPushButton(text), objectName="choice", checkable=True, focusPolicy=Qt.FocusPolicy.TabFocus, toolTip=tip
+    )
     button.setAccessibleName(tip or text)
     return button

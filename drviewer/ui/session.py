@@ -56,7 +56,7 @@ class Session(QObject):
             return
         self.rows = ({} if afresh else self.rows) | {row.id: row for row in rows}
         if self.visit and (afresh or any(row.id == self.visit.id for row in rows)):
-            self._load(self.visit.id if self.visit.id in self.rows else None, self.photo and self.photo.id)
+            self._load(self.visit.id if self.visit.id in self.rows else None, self.photo.id if self.photo else None)
         self.rows_changed.emit()
         self.changed.emit()
 

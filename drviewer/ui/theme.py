@@ -1,8 +1,12 @@
 """The window's look: dark, so that the photograph is the brightest thing on the screen."""
 
-from PySide6.QtCore import Qt
+from typing import TypeVar
+
+from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication, QLabel
+
+AnyObject = TypeVar("AnyObject", bound=QObject)
 
 CANVAS = "#000000"
 BACKGROUND = "#15181d"
@@ -32,7 +36,11 @@ QSplitter::handle {{ background: {LINE}; }}
 QScrollArea, QTableView#worklist, QListWidget#photographs {{ border: 0; background: {BACKGROUND}; }}
 QScrollBar:vertical {{ background: transparent; width: 8px; }}
 QScrollBar::handle:vertical {{ background: {LINE}; border-radius: 4px; min-height: 30px; }}
-QScrollBar::add-line, QScrollBar::sub-line, QScrollBar::add-page, QScrollBar::sub-page {{ height: 0; background: none; }}
+QScrollBar::add-line, QScrollBar::sub-line {{ height: 0; }}
+QScrollBar::add-page, QScrollBar::sub-page {{ background: none; }}
+QListWidget#photographs {{ border-top: 1px solid {LINE}; }}
+QListWidget#photographs::item {{ padding: 3px 6px; }}
+QListWidget#photographs::item:selected {{ background: {SELECTED}; }}
 QSlider::groove:horizontal {{ height: 3px; background: {LINE}; }}
 QSlider::handle:horizontal {{ width: 10px; margin: -4px 0; border-radius: 5px; background: {MUTED}; }}
 QSlider::handle:horizontal:focus {{ background: {ACCENT}; }}
@@ -81,3 +89,11 @@ def label(text: str = "", style: str = "", wrap: bool = True) -> QLabel:
 def show_text(widget: QLabel, text: str) -> None:
     widget.setText(text)
     widget.setVisible(bool(text))
+
+
+def configured(widget: AnyObject, **properties: object) -> AnyObject:
+    """Set Qt properties by name. PySide's constructors take them too, but its type stubs omit the inherited ones."""
+    for name, value in properties.items():
+        if not widget.setProperty(name, value):
+            raise AttributeError(name)
+    return widget

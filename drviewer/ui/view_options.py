@@ -25,7 +25,7 @@ class ViewOptions:
 
     def shows(self, layer: Layer, photo: Photo | None) -> bool:
         """A heatmap on a healthy eye makes readers over-call disease, so there it must be asked for."""
-        findings = photo and photo.findings
+        findings = photo.findings if photo else None
         nothing_found = findings is not None and not (findings.grade or findings.lesions)
         return layer in self.layers and not (layer in HEATMAPS and nothing_found and layer not in self.asked_for)
 

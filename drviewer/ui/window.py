@@ -11,6 +11,7 @@ from drviewer.exports.wording import tr
 from drviewer.imaging.discovery import EXTENSIONS
 from drviewer.models.file import SHIPPED
 from drviewer.records.database import Database
+from drviewer.ui import theme
 from drviewer.ui.actions import Command, menus
 from drviewer.ui.arrivals import Arrivals
 from drviewer.ui.bars import Notice, StatusBar, Toolbar, Welcome
@@ -30,7 +31,8 @@ SAMPLE = SHIPPED.parent / "sample.jpg"
 
 class MainWindow(QMainWindow):
     def __init__(self, database: Database) -> None:
-        super().__init__(windowTitle="DR Viewer", acceptDrops=True, focusPolicy=Qt.FocusPolicy.StrongFocus)
+        super().__init__()
+        theme.configured(self, windowTitle="DR Viewer", acceptDrops=True, focusPolicy=Qt.FocusPolicy.StrongFocus)
         self.session = session = Session(database)
         self.editor, self.worklist, self.arrivals = Editor(session), Worklist(session), Arrivals(session)
         self.viewer = Viewer(session, self.editor, self.worklist.coming_photos)

@@ -52,7 +52,9 @@ class Worklist(QWidget):
         self.period = _choices(
             {tr("Date"): None, tr("Today"): 0, tr("7 days"): 6, tr("30 days"): 29, tr("A year"): 365}
         )
-        self.table = QTableView(objectName="worklist", focusPolicy=Qt.FocusPolicy.NoFocus, showGrid=False)
+        self.table = theme.configured(
+            QTableView(), objectName="worklist", focusPolicy=Qt.FocusPolicy.NoFocus, showGrid=False
+        )
         self._delegate = RowDelegate(session, self.model)
         self.table.setModel(self.model)
         self.table.setItemDelegate(self._delegate)
@@ -62,13 +64,10 @@ class Worklist(QWidget):
         self.table.horizontalHeader().hide()
         self.table.verticalHeader().hide()
         self._count = theme.label(style="muted", wrap=False)
-        self.photographs = QListWidget(
-            objectName="photographs", focusPolicy=Qt.FocusPolicy.NoFocus, iconSize=QSize(32, 32)
+        self.photographs = theme.configured(
+            QListWidget(), objectName="photographs", focusPolicy=Qt.FocusPolicy.NoFocus, iconSize=QSize(32, 32)
         )
         self.photographs.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.photographs.setStyleSheet(
-            f"#photographs {{ border-top: 1px solid {theme.LINE}; }} ::item {{ padding: 3px 6px; }} ::item:selected {{ background: {theme.SELECTED}; }}"
-        )
         self._lay_out()
         self.search.textChanged.connect(self._filter)
         self.search.returnPressed.connect(self._open_first)
@@ -192,7 +191,7 @@ class Worklist(QWidget):
 
 
 def _choices(options: dict[str, object]) -> QComboBox:
-    box = QComboBox(focusPolicy=Qt.FocusPolicy.TabFocus, minimumContentsLength=4)
+    box = theme.configured(QComboBox(), focusPolicy=Qt.FocusPolicy.TabFocus, minimumContentsLength=4)
     box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     for text, value in options.items():
         box.addItem(text, value)

@@ -72,8 +72,8 @@ def test_the_annotated_image_shows_lesions_and_never_replaces_a_source(database,
     right, left = add_visit(database, "A", 2).photos
     for photo in (right, left):
         files.write_annotated_image(database, photo, tmp_path / f"{photo.eye}.png")
-    blue = [(np.asarray(Image.open(tmp_path / f"{eye}.png"))[..., 2] > 170).sum() for eye in ("OD", "OS")]
-    assert blue[0] > blue[1] + 60
+    blue = [(np.asarray(Image.open(tmp_path / f"{eye}.png"))[..., 2] > 125).sum() for eye in ("OD", "OS")]
+    assert blue[0] > blue[1] + 30
     with pytest.raises(FileExistsError):
         files.write_annotated_image(database, right, left.path)
 

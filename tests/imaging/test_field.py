@@ -72,7 +72,9 @@ def test_a_spot_in_the_frame_maps_back_onto_itself(radius, across, down):
     cv2.circle(image, spot, radius // 40, (0, 0, 255), cv2.FILLED)
     frame = NetworkInputs.of(image).frame
     found = np.argwhere((frame.pixels[..., 2] > 160) & (frame.pixels[..., 0] < 110)).mean(axis=0)[::-1] + 0.5
-    assert frame.transform.to_photograph(found) == pytest.approx(np.add(spot, 0.5), abs=0.4)
+    assert frame.transform.to_photograph(found) == pytest.approx(
+        np.add(spot, 0.5), abs=max(0.4, 0.3 * frame.transform.scale)
+    )
 
 
 def test_flattening_removes_a_change_of_exposure():

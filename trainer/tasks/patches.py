@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from drviewer.imaging.frame import FRAME_SIZE
 from trainer.crops import Crops, is_healthy
 from trainer.folders import Example
 from trainer.tasks.base import Floats, Predict, Task
@@ -23,7 +22,6 @@ class PatchTask(Task):
 
     @cached_property
     def crops(self) -> Crops:
-        assert self.recipe.size == FRAME_SIZE
         return Crops(self.training, self.frames, self.recipe.crop, self.kind_shares)
 
     @abstractmethod

@@ -33,7 +33,7 @@ class DRResNet50(Network):
     def features(self, pixels: Tensor) -> Tensor:
         # ResNet centres cell i on pixel 32 i. Starting half a cell in centres it on its own square.
         x = self.standardise(pixels[:, CELL // 2 :, CELL // 2 :])
-        sources = {}
+        sources: dict[int, Tensor] = {}
         for number, block in enumerate(self.blocks()):
             x = _with_skip(block, x, self.skips[str(number)](sources[_SKIPS[number]])) if number in _SKIPS else block(x)
             if number in _SKIPS.values():

@@ -13,7 +13,8 @@ class AboutDialog(Dialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent, tr("About DR Viewer"))
         credits = tr(
-            "The code is under the MIT licence. The models are under CC BY-SA 4.0, and learned from ImageNet weights and:\n"
+            "The code is under the MIT licence.\n"
+            "The models are under CC BY-SA 4.0, and learned from ImageNet weights and:\n"
             "• IDRiD, by Porwal, Pachade, Kokare and others (CC BY 4.0)\n"
             "• DeepDRiD, by Liu and others (CC BY-SA 4.0, as third parties report)\n"
             "• The Paraguay set, by Castillo Benítez and others (CC BY 4.0, as third parties report)\n\n"

@@ -79,18 +79,21 @@ class CompareDialog(Dialog):
         self.before, self.after = Canvas(self._draw_changes), Canvas(self._draw_changes)
         self.choice = QComboBox()
         self.choice.addItems([f"{visit_date(visit)} · {photo.path.name}" for visit, photo in earlier])
-        self.flicker, self.marks = QCheckBox(tr("&Flicker")), QCheckBox(tr("&Mark changes"), checked=True)
+        self.flicker, self.marks = (
+            QCheckBox(tr("&Flicker")),
+            theme.configured(QCheckBox(tr("&Mark changes")), checked=True),
+        )
         self.status = theme.label()
         self._timer = QTimer(self, interval=_FLICKER_MILLISECONDS)
         self._background = Background(1)
         self._lay_out(visits)
         self.choice.currentIndexChanged.connect(self._compare)
         self.flicker.toggled.connect(lambda on: self._timer.start() if on else self._show())
-        self.marks.toggled.connect(lambda: [canvas.redraw() for canvas in (self.before, self.after)])
         self._timer.timeout.connect(self._swap)
         self._background.failed.connect(self.status.setText)
         self.finished.connect(self._background.stop)
         for canvas, other in ((self.before, self.after), (self.after, self.before)):
+            self.marks.toggled.connect(canvas.redraw)
             canvas.box.sigRangeChangedManually.connect(partial(self._link, canvas, other))
         for key, move in {
             "+": (1.4, 0, 0),

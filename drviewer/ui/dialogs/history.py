@@ -52,7 +52,7 @@ class HistoryDialog(Dialog):
 
 
 def _table(headings: list[str], rows: Sequence[list[str]]) -> QTreeWidget:
-    table = QTreeWidget(rootIsDecorated=False)
+    table = theme.configured(QTreeWidget(), rootIsDecorated=False)
     table.setHeaderLabels(headings)
     table.addTopLevelItems([QTreeWidgetItem(row) for row in rows])
     for column in range(len(headings)):

@@ -4,12 +4,15 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QMessageBox, QWidget
 
+from drviewer.ui import theme
+
 Button = QDialogButtonBox.StandardButton
 
 
 class Dialog(QDialog):
     def __init__(self, parent: QWidget, title: str) -> None:
-        super().__init__(parent, windowTitle=title)
+        super().__init__(parent)
+        theme.configured(self, windowTitle=title)
 
     def buttons(self, which: Button = Button.Ok | Button.Cancel) -> QDialogButtonBox:
         box = QDialogButtonBox(which)

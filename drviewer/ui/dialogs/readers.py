@@ -13,7 +13,9 @@ class ReaderDialog(Dialog):
     def __init__(self, parent: QWidget, database: Database, last: str) -> None:
         super().__init__(parent, tr("Who is reading?"))
         self._database, self.reader = database, ""
-        self.name = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert, minimumWidth=260)
+        self.name = theme.configured(
+            QComboBox(), editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert, minimumWidth=260
+        )
         self.name.addItems(readers.reader_names(database))
         self.name.setCurrentText(last)
         self.pin = QLineEdit(echoMode=QLineEdit.EchoMode.Password, placeholderText=tr("Optional for a new reader"))

@@ -22,8 +22,10 @@ class RefileDialog(Dialog):
         super().__init__(parent, tr("Correct patient, date or eye"))
         assert session.visit and session.photo
         self._session, self._visit, self._photo = session, session.visit, session.photo
-        self.patient = QLineEdit(placeholderText=tr("Search, or type a new patient"), maxLength=100, minimumWidth=360)
-        self.matches = QListWidget(maximumHeight=130)
+        self.patient = theme.configured(
+            QLineEdit(), placeholderText=tr("Search, or type a new patient"), maxLength=100, minimumWidth=360
+        )
+        self.matches = theme.configured(QListWidget(), maximumHeight=130)
         self.date = QLineEdit(
             self._visit.date.isoformat() if self._visit.date else "", placeholderText=tr("YYYY-MM-DD")
         )

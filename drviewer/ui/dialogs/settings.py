@@ -103,7 +103,9 @@ class SettingsDialog(Dialog):
 
     def _dicom(self) -> None:
         form = self._page("DICOM")
-        self.fields["receiving"] = receiving = QCheckBox(tr("Receive photographs"), checked=self._stored.receiving)
+        self.fields["receiving"] = receiving = theme.configured(
+            QCheckBox(tr("Receive photographs")), checked=self._stored.receiving
+        )
         self._values["receiving"] = receiving.isChecked
         form.addRow(tr("Own AE title"), self._text("own_title"))
         form.addRow(theme.label(tr("ARCHIVE"), "section"))
