@@ -130,8 +130,11 @@ def _anywhere(rng: Generator, example: Example) -> Spot:
 def _paste(donor: Pixels, masks: Pixels, host: Pixels, resolution: float) -> tuple[Pixels, Pixels]:
     """Add a patch's lesions to a healthy eye, so that no camera stands for health."""
     seen = cv2.blur((host[..., 1] != NEUTRAL).astype(np.float32), (9, 9)) > 0.3
-    masks = masks * seen[..., None]
-    lesions = cv2.dilate((masks.max(axis=2) > 64).astype(np.float32), np.ones((5, 5), np.uint8))[..., None]
+    off_disc = cv2.blur(np.ascontiguousarray(host[..., 1]), (41, 41)) < NEUTRAL + 22
+    masks = masks * (seen & off_disc)[..., None]
+    lesions = cv2.dilate((np.maximum.reduce(cv2.split(masks)) > 64).astype(np.float32), np.ones((5, 5), np.uint8))[
+        ..., None
+    ]
     contrast = donor.astype(np.float32) - NEUTRAL
     around = cv2.blur(contrast * (1 - lesions), (41, 41)) / (cv2.blur(1 - lesions, (41, 41))[..., None] + 0.05)
     added = (contrast - around) * cv2.GaussianBlur(lesions, (0, 0), 1.2)[..., None]

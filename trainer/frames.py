@@ -20,6 +20,7 @@ from trainer.folders import Example, TrainingError
 class FrameCache:
     def __init__(self, directory: Path, preprocessing: Preprocessing, size: int) -> None:
         self.directory, self.preprocessing, self.size = directory, preprocessing, size
+        self._keys: dict[Example, str] = {}
 
     def fill(self, examples: Sequence[Example]) -> None:
         self.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -44,9 +45,10 @@ class FrameCache:
         return np.asarray(np.load(self._file(example, part), mmap_mode="r"))
 
     def _file(self, example: Example, part: str) -> Path:
-        sources = [(str(path.resolve()), path.stat().st_mtime_ns) for path in (example.path, *example.masks)]
-        key = hashlib.sha256(repr((sources, self.preprocessing, self.size)).encode()).hexdigest()[:24]
-        return self.directory / f"{key}-{part}.npy"
+        if example not in self._keys:
+            sources = [(str(path.resolve()), path.stat().st_mtime_ns) for path in (example.path, *example.masks)]
+            self._keys[example] = hashlib.sha256(repr((sources, self.preprocessing, self.size)).encode()).hexdigest()
+        return self.directory / f"{self._keys[example][:24]}-{part}.npy"
 
     def _prepare(self, example: Example) -> str | None:
         """Return what is wrong with the example, if anything."""

@@ -14,6 +14,8 @@ from drviewer.records.settings import load_settings
 from drviewer.records.values import Photo, State, Visit
 from drviewer.records.visits import Row, load_visit
 
+_WORKLIST_COLUMNS = "record patient name assigned date state outcome grade_od grade_os signer problem"
+
 
 def report_name(visit: Visit) -> str:
     """Safe on every system, whatever the patient is called."""
@@ -39,25 +41,14 @@ def write_annotated_image(database: Database, photo: Photo, path: Path) -> None:
 
 
 def write_worklist(rows: Iterable[Row], path: Path) -> None:
+    """`record` is the same for all of a patient's visits, and differs between namesakes."""
     with open_table(path) as file:
         table = csv.writer(file)
-        table.writerow(
-            ("patient", "name", "assigned", "date", "state", "outcome", "grade_od", "grade_os", "signer", "problem")
-        )
+        table.writerow(_WORKLIST_COLUMNS.split())
         for row in rows:
+            who = (row.patient_id, row.patient, row.name, row.assigned, row.date)
             outcome = None if row.state == State.ANALYSING else row.outcome.label
-            cells = (
-                row.patient,
-                row.name,
-                row.assigned,
-                row.date,
-                row.state.label,
-                outcome,
-                *row.grades,
-                row.signer,
-                row.problem,
-            )
-            table.writerow(spreadsheet_row(cells))
+            table.writerow(spreadsheet_row((*who, row.state.label, outcome, *row.grades, row.signer, row.problem)))
 
 
 def unused_name(path: Path) -> Path:

@@ -73,7 +73,7 @@ def read_dicom(path: Path, frame: int) -> Photograph:
         raise UnreadableError("a DICOM report or index, not a photograph")
     if not tags.get("Rows") or not tags.get("Columns"):
         raise UnreadableError("the DICOM file is truncated, or holds no image")
-    refuse_oversize(tags.Columns, tags.Rows)
+    refuse_oversize(tags.Columns, tags.Rows, count_frames(tags))
     return Photograph(
         path, _decode(pydicom.dcmread(path, force=True), frame), identity_of(tags), frame, _other_kind(tags)
     )

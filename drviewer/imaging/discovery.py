@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from pathlib import Path
 
-from drviewer.imaging.identification import identify_file, identify_folder
-from drviewer.imaging.photograph import Identity, Photograph, UnreadableError
+from drviewer.imaging.identification import Root, identify_file, identify_folder
+from drviewer.imaging.photograph import MAX_FRAMES, Identity, Photograph, UnreadableError
 from drviewer.imaging.pictures import count_pages
 from drviewer.imaging.reading import is_dicom, read_header, read_photograph
 from drviewer.imaging.rules import Rule
@@ -19,7 +19,6 @@ _OTHER_PICTURES = (".heic", ".heif", ".avif", ".gif", ".cr2", ".cr3", ".nef", ".
 _TIFF = (b"II*\0", b"MM\0*", b"II+\0")
 _SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG", b"\0\0\0\x0cjP  ", b"\xff\x4f\xff\x51", *_TIFF)
 _SYSTEM_FOLDERS = ("$recycle.bin", "system volume information", "__macosx", "@eadir")
-_MOST_FRAMES = 200
 
 
 @dataclass(frozen=True)
@@ -37,14 +36,19 @@ class Source:
         return replace(read_photograph(self.path, self.frame), identity=self.identity)
 
 
-def discover(paths: Iterable[Path], rules: Sequence[Rule] = (), stopped: Callable[[], bool] = bool) -> list[Source]:
-    """Every photograph at or under `paths`, each once. What cannot be listed or read is a source too."""
+def discover(
+    paths: Iterable[Path], rules: Sequence[Rule] = (), stopped: Callable[[], bool] = bool, shared: bool = False
+) -> list[Source]:
+    """Every photograph at or under `paths`, each once. What cannot be listed or read is a source too.
+
+    `shared` says that the folders given hold many patients, however few they show as yet.
+    """
     seen: set[object] = set()
     sources: list[Source] = []
     for path in paths:
         folder = path.parent if path.name.upper() == "DICOMDIR" and os.path.isfile(path) else path
         if os.path.isdir(folder):
-            sources += takewhile(lambda _: not stopped(), _walk(folder, folder, seen))
+            sources += takewhile(lambda _: not stopped(), _walk(folder, Root(_absolute(folder), shared), seen))
         elif _is_new(path, seen):
             sources += _sources(path, identify_file(_absolute(path))) or [Source(path)]
     for rule in reversed(rules):  # so that the first has the last word
@@ -52,7 +56,7 @@ def discover(paths: Iterable[Path], rules: Sequence[Rule] = (), stopped: Callabl
     return _tell_namesakes_apart(sources)
 
 
-def _walk(folder: Path, root: Path, seen: set[object]) -> Iterator[Source]:
+def _walk(folder: Path, root: Root, seen: set[object]) -> Iterator[Source]:
     if not _is_new(folder, seen):
         return
     try:
@@ -64,7 +68,7 @@ def _walk(folder: Path, root: Path, seen: set[object]) -> Iterator[Source]:
     children = [folder / name for name in names if name.casefold() not in _SYSTEM_FOLDERS]
     folders = dict.fromkeys(child for child in children if os.path.isdir(child))
     files = [child for child in children if child not in folders and _may_be_photograph(child)]
-    for file, identity in zip(files, identify_folder(_absolute(folder), files, _absolute(root)), strict=True):
+    for file, identity in zip(files, identify_folder(_absolute(folder), files, root), strict=True):
         if _is_new(file, seen):
             yield from _sources(file, identity)
     for child in folders:
@@ -111,9 +115,7 @@ def _sources(file: Path, named: Identity) -> list[Source]:
             frames = count_pages(file)
     except Exception:  # reading the file will name the cause
         return [Source(file, identity)]
-    if frames > _MOST_FRAMES:
-        return [Source(file, identity, problem=f"{frames} frames is over the limit of {_MOST_FRAMES}")]
-    return [Source(file, identity, frame) for frame in range(frames)]
+    return [Source(file, identity, frame) for frame in range(frames if frames <= MAX_FRAMES else 1)]
 
 
 def _overrule(source: Source, ruled: Identity | None) -> Source:

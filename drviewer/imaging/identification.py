@@ -6,6 +6,7 @@ Joining two people is the worst mistake, so whatever is unclear stays unassigned
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from drviewer.imaging.names import Name, could_name_a_patient, divides_a_patient, eye_of_word, parse_name
 from drviewer.imaging.photograph import Identity
@@ -15,17 +16,25 @@ _MOST_WITH_EYES = 16
 _MOST_WITHOUT_EYES = 6
 
 
-def identify_folder(folder: Path, files: Sequence[Path], root: Path) -> list[Identity]:
+class Root(NamedTuple):
+    """The folder that was opened."""
+
+    path: Path
+    shared: bool  # known to be no one patient's
+
+
+def identify_folder(folder: Path, files: Sequence[Path], root: Root) -> list[Identity]:
     """One identity for each of `files`, which are all the pictures in `folder`, at or below the opened `root`."""
     owner, folder_eye = folder, None
     while owner != owner.parent and divides_a_patient(owner.name):
         folder_eye = folder_eye or eye_of_word(owner.name)
         owner = owner.parent
-    opened = [each for each in (folder, *folder.parents) if each.is_relative_to(root)]
+    opened = [each for each in (folder, *folder.parents) if each.is_relative_to(root.path)]
     folder_date = next(filter(None, (parse_name(each.name).date for each in opened)), None)
     names = [parse_name(file.stem) for file in files]
-    may_be_patient = owner.is_relative_to(root) and could_name_a_patient(owner.name)
-    patients = _patients(names, owner.name if may_be_patient else None, owner == root, folder_eye is not None)
+    is_root = owner == root.path
+    may_be_patient = owner in opened and not (is_root and root.shared) and could_name_a_patient(owner.name)
+    patients = _patients(names, owner.name if may_be_patient else None, is_root, folder_eye is not None)
     identities = []
     for name, patient in zip(names, patients, strict=True):
         contradicted = name.eye and folder_eye and name.eye != folder_eye

@@ -13,6 +13,7 @@ EYES: tuple[Eye, ...] = ("OD", "OS")
 Pixels = NDArray[np.uint8]
 
 MAX_MEGAPIXELS = 150
+MAX_FRAMES = 200
 
 
 class UnreadableError(Exception):
@@ -45,6 +46,8 @@ class Photograph:
     other_kind: str | None = None  # what the file says it is, if that is no colour fundus photograph
 
 
-def refuse_oversize(width: int, height: int) -> None:
+def refuse_oversize(width: int, height: int, frames: int) -> None:
+    if frames > MAX_FRAMES:
+        raise UnreadableError(f"{frames} frames is over the limit of {MAX_FRAMES}")
     if width * height > MAX_MEGAPIXELS * 1_000_000:
         raise UnreadableError(f"{width}×{height} pixels is over the limit of {MAX_MEGAPIXELS} megapixels")

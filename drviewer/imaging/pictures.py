@@ -16,7 +16,7 @@ Image.MAX_IMAGE_PIXELS = None  # refuse_oversize sets the limit
 
 def decode_picture(file: BinaryIO, page: int = 0) -> Pixels:
     with Image.open(file, formats=_FORMATS) as image:
-        refuse_oversize(*image.size)
+        refuse_oversize(*image.size, getattr(image, "n_frames", 1))
         if image.format == "PNG":
             image.verify()  # decoding alone skips the checksums
     with Image.open(file, formats=_FORMATS) as image:

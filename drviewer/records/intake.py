@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from drviewer.imaging.discovery import Source
@@ -119,10 +120,11 @@ def _follow_identity(database: Database, photo: int, source: Source, changed: se
     who, old = source.identity, visit_of(database, photo)
     if not who.patient or not database.value(f"SELECT 1 FROM photographs WHERE id = ? AND {_UNTOUCHED}", photo):
         return
+    who = replace(who, date=who.date or load_visit(database, old, whole=False).date)
     visit = visit_for(database, patient_for(database, who, ""), who.date)
     if visit != old or who.eye != database.value("SELECT eye FROM photographs WHERE id = ?", photo):
         statement = "UPDATE photographs SET visit = ?, eye = ? WHERE id = ?"
-        database.execute(statement, _open_visit(database, source, changed), who.eye, photo)
+        database.execute(statement, _open_visit(database, replace(source, identity=who), changed), who.eye, photo)
         changed.add(old)
 
 

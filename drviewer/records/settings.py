@@ -31,6 +31,8 @@ class Settings(Struct, frozen=True):
     senders: str = ""  # TITLE@address, separated by commas
     window: bytes = b""
     panels: bytes = b""
+    opacity: dict[str, float] = {}
+    both_eyes: bool = True
 
 
 def load_settings(database: Database) -> Settings:

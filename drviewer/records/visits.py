@@ -17,6 +17,7 @@ class Row(Struct, frozen=True, gc=False):
     """One visit in the worklist."""
 
     id: int
+    patient_id: int
     patient: str
     name: str
     assigned: bool
@@ -150,6 +151,7 @@ def _row(visit: Visit) -> Row:
     of_each_eye = [photo.id for eye in EYES for photo in [p for p in analysed if p.eye == eye][:1]]
     return Row(
         id=visit.id,
+        patient_id=visit.patient_id,
         patient=visit.patient,
         name=visit.name or "",
         assigned=visit.assigned,

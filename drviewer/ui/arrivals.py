@@ -85,10 +85,10 @@ class Arrivals(QObject):
             self.receiver.stop()
             self.receiver = None
 
-    def _discover(self, paths: Sequence[Path]) -> list[Source]:
+    def _discover(self, paths: Sequence[Path], shared: bool = False) -> list[Source]:
         settings = self._session.settings
         rules = load_rules(Path(settings.patient_list) if settings.patient_list else None, settings.name_pattern)
-        return discover(paths, rules, self.background.stopping.is_set)
+        return discover(paths, rules, self.background.stopping.is_set, shared)
 
     def _take(self, sources: Sequence[Source], show: bool = False) -> None:
         for start in range(0, len(sources), _CHUNK):
@@ -124,9 +124,9 @@ class Arrivals(QObject):
         self._stamps = stamps
         ready = {path: stamp for path, stamp in stamps.items() if stamp == earlier.get(path) != self._taken.get(path)}
         if ready:
+            sources = [source for source in self._discover([folder], shared=True) if source.path in ready]
+            self._take([_dated(source) for source in self._unrecorded(sources)])
             self._taken |= ready
-            sources = self._unrecorded([source for source in self._discover([folder]) if source.path in ready])
-            self._take([_dated(source) for source in sources])
         return folder.is_dir()
 
     def _report_watch(self, there: bool) -> None:

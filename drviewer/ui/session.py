@@ -25,6 +25,10 @@ class Session(QObject):
     def __init__(self, database: Database) -> None:
         super().__init__()
         self.database, self.settings, self.view = database, load_settings(database), ViewOptions()
+        self.view.both_eyes = self.settings.both_eyes
+        self.view.opacity = {
+            layer: self.settings.opacity.get(layer, usual) for layer, usual in self.view.opacity.items()
+        }
         last = self.settings.reader
         self.reader = last if last in reader_names(database) and not has_pin(database, last) else ""
         self.reading: Reading = 1

@@ -124,7 +124,8 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self.session.leaving.emit()
-        self.session.configure(window=self.saveGeometry().data(), panels=self._splitter.saveState().data())
+        view, geometry, panels = self.session.view, self.saveGeometry().data(), self._splitter.saveState().data()
+        self.session.configure(window=geometry, panels=panels, opacity=view.opacity, both_eyes=view.both_eyes)
         self.hide()
         self.session.timer.stop()
         self.queue.cancel()
@@ -207,7 +208,8 @@ class MainWindow(QMainWindow):
         self.status.device.setText(
             tr("Device: {}").format(analyser.engine.device_name) if analyser else tr("Models not loaded")
         )
-        self.status.show_work(self.queue.done, self.queue.remaining, self.transfers.background.jobs > 0, self._paused)
+        remaining = self.queue.remaining if analyser else 0
+        self.status.show_work(self.queue.done, remaining, self.transfers.background.jobs > 0, self._paused)
 
     def _report(self, text: str) -> None:
         self.status.showMessage(text, 10_000)

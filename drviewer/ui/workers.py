@@ -116,14 +116,16 @@ class AnalysisQueue(QObject):
 
     def _work(self, analyser: Analyser) -> None:
         while (number := self._next()) is not None:
+            # It may have been deleted since it was queued, or analysed by another window.
+            waits = bool(self._database.value("SELECT summary IS NULL FROM photographs WHERE id = ?", number))
             try:
-                if self._database.value("SELECT summary IS NULL FROM photographs WHERE id = ?", number):
+                if waits:
                     analyse_and_store(self._database, analyser, load_photo(self._database, number))
             except RecordsError as error:
                 self.noticed.emit(str(error))
             with self._wake:
                 self._running.discard(number)
-                self.done += 1
+                self.done += waits
             self.progressed.emit()
 
     def _next(self) -> int | None:

@@ -71,6 +71,11 @@ def test_different_people_never_become_one(tmp_path, names):
     assert len(labels) == len(set(labels))
 
 
+def test_an_opened_folder_may_be_a_patient_but_a_shared_one_is_not(tmp_path):
+    assert [who.patient for who in identities(tmp_path / "Abel", ["OD.jpg", "OS.jpg"])] == ["Abel", "Abel"]
+    assert [source.identity.patient for source in discover([tmp_path / "Abel"], shared=True)] == [None, None]
+
+
 def test_one_patient_is_followed_across_visit_folders(tmp_path):
     first, second = identities(tmp_path, ["2025-01-20/55_OD.jpg", "2026-03-02/55_OS.jpg"])
     assert (first.label, first.scope) == (second.label, second.scope) and first.date < second.date

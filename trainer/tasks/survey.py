@@ -137,12 +137,13 @@ def _spoil(rng: Generator, image: Pixels) -> tuple[Pixels, str]:
 
 def _fill_in(image: Pixels) -> Pixels:
     """Continue the retina's colour over the blank part, whose edge would give the landmarks away."""
-    seen = cv2.erode((image.max(axis=2) > 0).astype(np.float32), np.ones((5, 5), np.uint8))[..., None]
-    side = len(image) // 2 + 1
-    colour = (image * seen).sum(axis=(0, 1)) / max(seen.sum(), 1)
-    around = (cv2.blur(image * seen, (side, side)) + 0.01 * colour) / (cv2.blur(seen, (side, side))[..., None] + 0.01)
-    weight = cv2.blur(seen, (15, 15))[..., None] ** 3 * seen
-    return np.asarray(image * weight + around * (1 - weight), np.uint8)
+    lit = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) > 0
+    seen = cv2.erode(lit.astype(np.float32), np.ones((5, 5), np.uint8))
+    coarse, coarse_seen = (cv2.blur(cv2.resize(part, (24, 24)), (13, 13)) for part in (image.astype(np.float32), seen))
+    around = (coarse + 0.01 * np.array(cv2.mean(image, lit.view(np.uint8))[:3])) / (coarse_seen[..., None] + 0.01)
+    weight = cv2.blur(seen, (15, 15)) ** 3 * seen
+    backdrop = cv2.resize(around.clip(0, 255).astype(np.uint8), image.shape[:2])
+    return np.asarray(cv2.blendLinear(image, backdrop, weight, 1 - weight), np.uint8)
 
 
 def _round_off(rng: Generator, image: Pixels) -> Pixels:

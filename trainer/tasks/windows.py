@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from drviewer.imaging.photograph import Pixels
-from drviewer.models.geometry import CELL, RED_KINDS, WINDOW, WINDOW_CELLS
+from drviewer.models.geometry import CELL, WINDOW, WINDOW_CELLS
 from trainer.crops import within_field
 from trainer.tasks.base import Floats, Predict, Scores
 from trainer.tasks.patches import PatchTask
@@ -24,7 +24,7 @@ _LEAST_AREA = 6  # frame pixels of lesion; less is a sliver of one that lies in 
 
 def window_labels(masks: Pixels) -> NDArray[np.int64]:
     """For the window at each cell: 1 with a red lesion, 0 with none, `UNSURE` with only a sliver."""
-    red = masks[..., : len(RED_KINDS)].max(axis=2)
+    red = np.maximum(masks[..., 0], masks[..., 1])
     cells = red.reshape(len(red) // CELL, CELL, -1, CELL).sum(axis=(1, 3)) / 255
     areas = sliding_window_view(cells, (WINDOW_CELLS, WINDOW_CELLS)).sum(axis=(2, 3))
     return np.select([areas >= _LEAST_AREA, areas == 0], [1, 0], UNSURE)
