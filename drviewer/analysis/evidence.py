@@ -29,6 +29,7 @@ class Evidence:
     grade_logits: NDArray[np.float32]
     window_maps: NDArray[np.float32]  # class × row × column, as is the next
     grade_maps: NDArray[np.float32]
+    scale: float  # the photograph's pixels to one of the frame's
 
 
 def run(engine: Engine, role: Role, inputs: NetworkInputs) -> Outputs:
@@ -47,4 +48,5 @@ def gather(engine: Engine, inputs: NetworkInputs) -> Evidence:
     (lesion_logits,) = run(engine, "lesions", inputs)
     window_logits, mask = diseased - healthy, inputs.frame.mask
     windows = {box: float(sigmoid(logit_of(window_logits, box))) for box in window_boxes(mask)}
-    return Evidence(windows, find_candidates(lesion_logits, window_logits, mask), grade_logits, window_maps, grade_maps)
+    candidates = find_candidates(lesion_logits, window_logits, mask)
+    return Evidence(windows, candidates, grade_logits, window_maps, grade_maps, inputs.frame.transform.scale)

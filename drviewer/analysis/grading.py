@@ -20,6 +20,8 @@ def grade_features(evidence: Evidence) -> dict[str, float]:
     for kind in LESION_KINDS:
         features[kind] = float(np.log1p(sum(c.score**4 for c in evidence.candidates if c.kind == kind)))
     features["windows"] = float(np.log1p(sum(score**4 for score in evidence.windows.values())))
+    # With fewer pixels fewer lesions are found, and their absence says less.
+    features["coarseness"] = max(0.0, 1 - evidence.scale)
     return features
 
 
@@ -30,6 +32,6 @@ def grade_probabilities(features: dict[str, float], weights: Sequence[dict[str, 
     return np.abs(np.diff([1.0, *at_least, 0.0]))
 
 
-def median_grade(probabilities: NDArray[np.float64]) -> int:
-    """On an ordered scale, the median errs by fewer grades than the most likely one does."""
-    return int((np.cumsum(probabilities)[:-1] <= 0.5).sum())
+def choose_grade(probabilities: NDArray[np.float64]) -> int:
+    """0 if no DR is likelier than DR. Otherwise the rounded mean, which is seldom far off on an ordered scale."""
+    return 0 if probabilities[0] > 0.5 else max(1, round(float(probabilities @ np.arange(GRADE_COUNT))))

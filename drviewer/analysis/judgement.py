@@ -11,7 +11,7 @@ from drviewer.analysis.anatomy import Anatomy
 from drviewer.analysis.calibration import Calibration
 from drviewer.analysis.evidence import Evidence
 from drviewer.analysis.findings import Findings, Lesion, Point, Region
-from drviewer.analysis.grading import grade_features, grade_probabilities, median_grade
+from drviewer.analysis.grading import choose_grade, grade_features, grade_probabilities
 from drviewer.analysis.lesions import Candidate
 from drviewer.analysis.quality import MICROANEURYSM_DIAMETER
 from drviewer.analysis.referral import REFERABLE_GRADE, REFERABLE_OEDEMA, URGENT_GRADE, oedema_risk
@@ -23,7 +23,7 @@ def judge(
 ) -> Findings:
     """Complete `file`, which holds what the file itself says."""
     probabilities = grade_probabilities(grade_features(evidence), calibration.grade_weights)
-    grade = median_grade(probabilities)
+    grade = choose_grade(probabilities)
     candidates = sorted(evidence.candidates, key=lambda candidate: -candidate.score)
     shown = {c: c.score >= calibration.lesions[c.kind].at(grade) for c in candidates}
     nearest = nearest_exudate([c for c in candidates if shown[c]], anatomy)

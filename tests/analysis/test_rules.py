@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from drviewer.analysis import Findings, Outcome, patient_outcome
 from drviewer.analysis.explanation import cautions
-from drviewer.analysis.grading import grade_probabilities, median_grade
+from drviewer.analysis.grading import choose_grade, grade_probabilities
 from drviewer.analysis.judgement import withhold_grade
 from drviewer.analysis.referral import oedema_risk
 from tests.clinic import findings
@@ -45,7 +45,7 @@ def test_oedema_risk():
 def test_probabilities_are_a_distribution_whatever_the_odds(odds):
     probabilities = grade_probabilities({"constant": 1}, [{"constant": value} for value in odds])
     assert probabilities.min() >= 0 and probabilities.sum() == pytest.approx(1)
-    assert probabilities[median_grade(probabilities) :].sum() >= 0.5 - 1e-9
+    assert (choose_grade(probabilities) == 0) == (probabilities[0] > 0.5)
 
 
 def test_more_lesions_never_lower_the_shipped_grade(analyser):

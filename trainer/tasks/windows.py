@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.special import expit
-from sklearn.metrics import roc_auc_score, roc_curve
+from sklearn.metrics import roc_auc_score
 from torch import Tensor
 from torch.nn import functional
 
@@ -19,6 +19,7 @@ from trainer.tasks.base import Floats, Predict, Scores
 from trainer.tasks.patches import PatchTask
 
 UNSURE = -1
+_SENSITIVITY = 0.9  # on validation windows, at the threshold
 _LEAST_AREA = 6  # frame pixels of lesion; less is a sliver of one that lies in the next window
 
 
@@ -54,9 +55,8 @@ class WindowTask(PatchTask):
         return {self.goal: float(roc_auc_score(*self._scored_windows(predict)))}
 
     def thresholds(self, predict: Predict) -> Scores:
-        """Where sensitivity equals specificity."""
-        false_alarms, sensitivity, thresholds = roc_curve(*self._scored_windows(predict), drop_intermediate=False)
-        return {"window": float(min(1, thresholds[np.argmin(np.abs(sensitivity + false_alarms - 1))]))}
+        labels, scores = self._scored_windows(predict)
+        return {"window": float(np.quantile(scores[labels == 1], 1 - _SENSITIVITY))}
 
     def _scored_windows(self, predict: Predict) -> tuple[NDArray[np.int64], Floats]:
         labels, scores = [], []
