@@ -29,6 +29,7 @@ from trainer.frames import frame_masks, read_example
 _REFERABLE_SENSITIVITY = 0.95
 _URGENT_SENSITIVITY = 0.88
 _HEALTHY_CLEAN = 0.92  # the share of healthy photographs with no mark of one colour
+_LEAST_THRESHOLD = 0.25  # below this, "urgent" would mark most referrals and rank none
 _SHRINKAGE = 1.0
 _LEAST_PER_GRADE = 3
 _GROUPS: tuple[tuple[LesionKind, ...], ...] = (RED_KINDS, ("EX",), ("SE",))
@@ -83,7 +84,7 @@ def fit(observations: Sequence[Observation], engine: Engine) -> Calibration:
 
     def keeping(sensitivity: float, grade: int) -> float:
         scores = probabilities[grades >= grade, grade:].sum(axis=1)
-        return float(np.clip(_quantile(scores, 1 - sensitivity, shares[grades >= grade]), 0.15, 0.5))
+        return float(np.clip(_quantile(scores, 1 - sensitivity, shares[grades >= grade]), _LEAST_THRESHOLD, 0.5))
 
     def threshold(diseased: float, worst_marks: list[float]) -> Threshold:
         clean = _quantile(np.array(worst_marks)[grades == 0], _HEALTHY_CLEAN, shares[grades == 0])

@@ -19,7 +19,7 @@ from trainer.folders import Example, TrainingError, folder_name, in_split
 from trainer.metrics import Estimate, estimate, pixel_precision, quadratic_kappa
 from trainer.trials import Trial, is_referred, try_example
 
-_ALTERED_PER_FOLDER = 40
+_ALTERED_PER_FOLDER = 25
 Rows = Iterator[tuple[str, Estimate | None]]
 
 

@@ -57,6 +57,11 @@ class _Samples(quantization.CalibrationDataReader):
 def _quantise_arithmetic(model: onnx.ModelProto, samples: Iterable[Pixels]) -> onnx.ModelProto:
     # The head stays in floats: 256 levels are too coarse for a score.
     heads = [node.name for node in model.graph.node if any(name.startswith("head.") for name in node.input)]
+    # Ranges come from patches, as a whole frame's activations take gigabytes.
+    del model.graph.value_info[:]
+    for value in (*model.graph.input, *model.graph.output):
+        for axis, dimension in enumerate(value.type.tensor_type.shape.dim):
+            dimension.dim_param = f"{value.name}_{axis}"
     logging.getLogger().setLevel(logging.ERROR)  # its advice to optimise first: the exporter has
     with tempfile.TemporaryDirectory() as directory:
         source, target = Path(directory, "float.onnx"), Path(directory, "integer.onnx")
@@ -70,6 +75,8 @@ def _quantise_arithmetic(model: onnx.ModelProto, samples: Iterable[Pixels]) -> o
             per_channel=True,
             activation_type=quantization.QuantType.QUInt8,
             weight_type=quantization.QuantType.QInt8,
-            extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.2},
+            # ResNet50 has rare huge activations. Ranges that held them would round the rest away.
+            calibrate_method=quantization.CalibrationMethod.Percentile,
+            extra_options={"CalibPercentile": 99.997},
         )
         return onnx.load(target)

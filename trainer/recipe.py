@@ -32,6 +32,7 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     weight_decay: float = 0.02
     dropout: float = 0.0
     loss: Literal["tuned", "paper"] = "tuned"
+    cell_loss: float = 0.0  # windows: the weight of labelling each cell as well
     augmentation: Literal["strong", "paper"] = "strong"
     averaging: float = 0.99  # decay of the weights' moving average; 0 for none
     patience: int = 6  # rounds without gain before stopping early

@@ -21,7 +21,7 @@ from trainer.loop import Training
 from trainer.recipe import Recipe
 from trainer.tasks import TASKS, Task
 
-_RANGE_SAMPLES = 8
+_RANGE_SAMPLES = 24
 
 
 def train(
@@ -49,10 +49,9 @@ def train(
 def _finish(network: Network, task: Task) -> Model:
     """Export the network, then take scores and thresholds from the exported form, which is what runs."""
     recipe = task.recipe
-    # Outlined photographs hold the lesions whose activations must fit the 8-bit ranges.
-    pool = [example for example in task.training if example.masks] or task.training
-    chosen = np.random.default_rng(recipe.seed).permutation(len(pool))[:_RANGE_SAMPLES]
-    graph = export_graph(network, recipe.size, (task.frames.pixels(pool[index]) for index in chosen))
+    rng = np.random.default_rng(recipe.seed)
+    samples = (np.asarray(task.sample(rng, position)[0], np.uint8) for position in range(_RANGE_SAMPLES))
+    graph = export_graph(network, recipe.size, samples)
     predict = CpuRunner(graph)
     card = Card(
         role=recipe.role,

@@ -44,6 +44,8 @@ def cautions(
         found.append("Referred as a precaution: moderate DR cannot be ruled out.")
     elif _UNSURE[0] < probabilities[REFERABLE_GRADE:].sum() < _UNSURE[1]:
         found.append("The model is unsure whether the grade is referable.")
+    elif probabilities[grade] < _UNSURE[0]:
+        found.append("The model is unsure of the grade.")
     if urgent and grade < URGENT_GRADE:
         found.append("Urgent as a precaution: proliferative DR cannot be ruled out.")
     return found

@@ -48,10 +48,13 @@ def draw_box(painter: QPainter, box: QRectF, kind: LesionKind) -> None:
 def draw_lesions(painter: QPainter, lesions: Iterable[MarkedLesion], weight: float = 1, outlines: bool = True) -> None:
     """`painter` works in the photograph's pixels. The doctor's marks are bold, and what does not count is dotted."""
     pixel = weight / abs(painter.transform().m11())
-    clearance = _CLEARANCE * pixel
     painter.setBrush(Qt.BrushStyle.NoBrush)
     for lesion in lesions:
         colour = QColor("#9aa3ad" if lesion.standing == "rejected" else LESION_COLOURS[lesion.kind])
+        # Exudates come in hundreds. Seen from afar, full boxes would cover them.
+        crowded = lesion.kind == "EX" and lesion.standing == "model" and max(lesion.box[2:]) < 2 * _CLEARANCE * pixel
+        clearance = pixel * (1 if crowded else _CLEARANCE)
+        colour.setAlpha(130 if crowded else 255)
         width = weight * (2.2 if lesion.standing in ("accepted", "added") else 1)
         painter.setPen(thin_pen(colour, width, Qt.PenStyle.SolidLine if lesion.counts else Qt.PenStyle.DotLine))
         draw_box(painter, QRectF(*lesion.box).adjusted(-clearance, -clearance, clearance, clearance), lesion.kind)

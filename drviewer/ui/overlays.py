@@ -36,7 +36,10 @@ def heatmap_image(heatmap: Heatmap, layer: Layer) -> QImage:
 
 def draw_heatmap(painter: QPainter, heatmap: Heatmap, image: QImage, retina: QRectF) -> None:
     painter.save()
+    field, radius = QPainterPath(), max(retina.width() / 2, retina.height() / 2, heatmap.box.width * 0.465)
+    field.addEllipse(QRectF(*heatmap.box).center(), radius, radius)
     painter.setClipRect(retina, Qt.ClipOperation.IntersectClip)
+    painter.setClipPath(field, Qt.ClipOperation.IntersectClip)
     painter.drawImage(QRectF(*heatmap.box), image)
     painter.restore()
 

@@ -59,7 +59,7 @@ class Panel(QWidget):
         elif visit.state != State.ANALYSING and any(each.id not in session.shown for each in visit.photos):
             text = tr("Next photograph")
         else:
-            text = tr("Sign") if corrected else tr("Agree and sign")
+            text = tr("Sign") if corrected or session.blind else tr("Agree and sign")
         self.sign.setText(f"{text}  ⏎")
         self.sign.setEnabled(visit.state != State.ANALYSING)
 

@@ -32,6 +32,7 @@ QPushButton#primary:disabled {{ background: {RAISED}; border-color: {LINE}; colo
 QPushButton#choice {{ padding: 5px 0; }}
 QLineEdit {{ background: {RAISED}; border: 1px solid {LINE}; border-radius: 5px; padding: 5px 6px; }}
 QLineEdit:focus {{ border-color: {ACCENT}; }}
+QCheckBox::indicator:unchecked {{ border: 1px solid {MUTED}; border-radius: 2px; }}
 QSplitter::handle {{ background: {LINE}; }}
 QScrollArea, QTableView#worklist, QListWidget#photographs {{ border: 0; background: {BACKGROUND}; }}
 QScrollBar:vertical {{ background: transparent; width: 8px; }}

@@ -14,7 +14,7 @@ HEATMAPS = LAYERS[2:]
 @dataclass
 class ViewOptions:
     layers: set[Layer] = field(default_factory=lambda: {"lesions", "regions", "grade_heatmap"})
-    opacity: dict[Layer, float] = field(default_factory=lambda: dict(zip(LAYERS, (1.0, 0.4, 0.5, 0.35), strict=True)))
+    opacity: dict[Layer, float] = field(default_factory=lambda: dict(zip(LAYERS, (1.0, 0.3, 0.5, 0.25), strict=True)))
     asked_for: set[Layer] = field(default_factory=set)  # turned on by hand during this visit
     adjustment: Adjustment = field(default_factory=Adjustment)
     both_eyes: bool = True

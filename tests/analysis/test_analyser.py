@@ -76,7 +76,7 @@ def test_good_photographs_pass_however_they_are_framed(analyser, tmp_path, chang
         (lambda: healthy(700) // 24, "too "),
         # None of these three is among the surveyor's training pictures.
         (lambda: cv2.resize(skimage.data.chelsea(), None, fx=2, fy=2), "not a colour fundus"),
-        (lambda: cv2.resize(skimage.data.page(), None, fx=3, fy=3), "not a colour fundus"),
+        (lambda: cv2.resize(skimage.data.page(), None, fx=3, fy=3), "no retina"),
         (skimage.data.rocket, "not a colour fundus"),
     ],
     ids=["black", "black with noise", "red-free", "tiny", "blurred", "dark", "cat", "page", "rocket"],

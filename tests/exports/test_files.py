@@ -1,6 +1,7 @@
 import csv
 import shutil
 import subprocess
+import unicodedata
 
 import cv2
 import numpy as np
@@ -23,7 +24,7 @@ needs_poppler = pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs 
 
 def pages(path):
     text = subprocess.run(["pdftotext", path, "-"], capture_output=True, check=True).stdout.decode()
-    return [" ".join(page.split()) for page in text.split("\f")[:-1]]
+    return [" ".join(unicodedata.normalize("NFKC", page).split()) for page in text.split("\f")[:-1]]
 
 
 @needs_poppler

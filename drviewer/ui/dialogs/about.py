@@ -26,4 +26,4 @@ class AboutDialog(Dialog):
         layout.addWidget(theme.label(disclaimer()))
         layout.addWidget(theme.label(credits, "muted"))
         layout.addWidget(self.buttons(Button.Close))
-        self.setMinimumWidth(620)
+        self.resize(640, 280)

@@ -13,7 +13,7 @@ from drviewer.ui.dialogs.questions import Button, Dialog
 if TYPE_CHECKING:
     from drviewer.ui.actions import Command
 
-_LINES = 28
+_LINES = 32
 
 
 class KeysDialog(Dialog):
@@ -22,7 +22,7 @@ class KeysDialog(Dialog):
         sections = {
             title.replace("&", ""): dict(_line(c) for c in menu if c and c.keys) for title, menu in menus.items()
         }
-        sections[tr("Anywhere")] = {tr("Hide the overlays"): tr("Hold Space"), tr("Leave a field or a lesion"): "Esc"}
+        sections[next(reversed(sections))] |= {tr("Hide the overlays"): tr("Hold Space"), tr("Leave a field or a lesion"): "Esc"}
         grid, row, column = QGridLayout(), 0, 0
         grid.setHorizontalSpacing(14)
         grid.setVerticalSpacing(2)
