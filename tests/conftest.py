@@ -5,7 +5,7 @@ from hypothesis import settings
 
 from drviewer.analysis import Analyser
 from drviewer.records.database import Database
-from tests import pictures
+from tests import annotated, pictures
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
@@ -27,3 +27,8 @@ def database(tmp_path):
     opened = Database(tmp_path / "records")
     yield opened
     opened.close()
+
+
+@pytest.fixture(scope="session")
+def folders(tmp_path_factory):
+    return annotated.toy_folders(tmp_path_factory.mktemp("annotated"))

@@ -2,7 +2,7 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,22 +16,25 @@ from tqdm import tqdm
 
 from drviewer.analysis import heatmaps
 from drviewer.analysis.analyser import map_in_threads
-from drviewer.analysis.calibration import CALIBRATION_FILE, Calibration, Threshold, load_models
+from drviewer.analysis.calibration import CALIBRATION_FILE, Calibration, Threshold, load_calibration, load_models
 from drviewer.analysis.evidence import Evidence, gather
 from drviewer.analysis.grading import grade_features, grade_probabilities
 from drviewer.analysis.referral import REFERABLE_GRADE, URGENT_GRADE
 from drviewer.models.engine import Engine
 from drviewer.models.file import SHIPPED, SUFFIX
 from drviewer.models.geometry import GRADE_COUNT, LESION_KINDS, RED_KINDS, ROLES, LesionKind
-from trainer.folders import Example, TrainingError, in_split
-from trainer.frames import frame_masks, read_example
+from trainer.examples import Example, TrainingError, in_split
+from trainer.frames import read_example
+from trainer.masks import frame_masks
 
 _REFERABLE_SENSITIVITY = 0.95
 _URGENT_SENSITIVITY = 0.88
 _HEALTHY_CLEAN = 0.92  # the share of healthy photographs with no mark of one colour
 _LEAST_THRESHOLD = 0.25  # below this, "urgent" would mark most referrals and rank none
 _SHRINKAGE = 1.0
+_HOLD = 5.0
 _LEAST_PER_GRADE = 3
+_LEAST_TO_MOVE = 20  # cases, for a prior calibration's number to be fitted again
 _GROUPS: tuple[tuple[LesionKind, ...], ...] = (RED_KINDS, ("EX",), ("SE",))
 
 
@@ -42,21 +45,26 @@ class Observation:
     real: list[bool]  # for each candidate of an outlined photograph
 
 
-def calibrate(examples: Sequence[Example], directory: Path) -> Path:
-    """Write the calibration. Models that `directory` lacks are copied from the shipped ones."""
-    validation = [example for example in in_split(examples, "val") if example.masks or "grade" in example.labels]
+def calibrate(examples: Sequence[Example], directory: Path, base: Path | None = None) -> Path:
+    """Write the calibration. Models that `directory` lacks are copied from `base`, or from the shipped ones.
+
+    With a `base`, its calibration is moved only as far as the photographs warrant, so a few will do.
+    """
+    validation = [example for example in in_split(examples, "val") if example.lesions or "grade" in example.labels]
     grades = Counter(example.labels.get("grade") for example in validation)
-    if min(grades[grade] for grade in range(GRADE_COUNT)) < _LEAST_PER_GRADE:
+    if not base and min(grades[grade] for grade in range(GRADE_COUNT)) < _LEAST_PER_GRADE:
         raise TrainingError(f"the val split needs at least {_LEAST_PER_GRADE} photographs of each grade")
-    if not any(example.masks for example in validation):
-        raise TrainingError("the val split has no photographs with lesion masks")
+    if not base and not any(example.lesions for example in validation):
+        raise TrainingError("the val split has no photographs with outlined lesions")
     directory.mkdir(parents=True, exist_ok=True)
     for name in (f"{role}{SUFFIX}" for role in ROLES):
         if not (directory / name).exists():
-            shutil.copyfile(SHIPPED / name, directory / name)
+            shutil.copyfile((base or SHIPPED) / name, directory / f"{name}.part")
+            (directory / f"{name}.part").replace(directory / name)
     engine = Engine(load_models(directory), "auto", print)
     observations = map_in_threads(partial(observe, engine), validation, engine.workers)
-    calibration = fit(list(tqdm(observations, "Analysing", len(validation), disable=None)), engine)
+    prior = load_calibration(base, load_models(base)) if base else None
+    calibration = fit(list(tqdm(observations, "Analysing", len(validation), disable=None)), engine, prior)
     path = directory / CALIBRATION_FILE
     path.write_bytes(msgspec.json.format(msgspec.json.encode(calibration)) + b"\n")
     return path
@@ -65,7 +73,7 @@ def calibrate(examples: Sequence[Example], directory: Path) -> Path:
 def observe(engine: Engine, example: Example) -> Observation:
     photograph, inputs = read_example(example)
     evidence, real = gather(engine, inputs), []
-    if example.masks:
+    if example.lesions:
         masks = frame_masks(example, photograph, inputs.frame)
         for candidate in evidence.candidates:
             x, y, width, height = map(int, candidate.box)
@@ -74,38 +82,58 @@ def observe(engine: Engine, example: Example) -> Observation:
     return Observation(example, evidence, real)
 
 
-def fit(observations: Sequence[Observation], engine: Engine) -> Calibration:
+def fit(observations: Sequence[Observation], engine: Engine, prior: Calibration | None = None) -> Calibration:
     graded = [observation for observation in observations if "grade" in observation.example.labels]
     grades = np.array([observation.example.labels["grade"] for observation in graded])
     shares = folder_shares([observation.example for observation in graded])
     features = [grade_features(observation.evidence) for observation in graded]
-    weights = fit_grade_weights(features, grades, shares)
+    open_ended = np.array(["or_worse" in observation.example.labels for observation in graded], bool)
+
+    def enough(chosen: NDArray[np.bool_]) -> bool:
+        return int(chosen.sum()) >= _LEAST_TO_MOVE
+
+    weights = prior.grade_weights if prior else ()
+    if not prior or enough(grades >= 0):
+        weights = fit_grade_weights(features, grades, open_ended, shares, weights)
     probabilities = np.array([grade_probabilities(row, weights) for row in features])
 
-    def keeping(sensitivity: float, grade: int) -> float:
+    def keeping(sensitivity: float, grade: int, before: float | None) -> float:
+        if before and not enough(grades >= grade):
+            return before
         scores = probabilities[grades >= grade, grade:].sum(axis=1)
         return float(np.clip(_quantile(scores, 1 - sensitivity, shares[grades >= grade]), _LEAST_THRESHOLD, 0.5))
 
-    def threshold(diseased: float, worst_marks: list[float]) -> Threshold:
+    def threshold(diseased: float | None, worst_marks: list[float], before: Threshold | None) -> Threshold:
+        diseased = diseased or (before.diseased if before else 0.5)
+        if before and not enough(grades == 0):
+            return Threshold(healthy=max(diseased, before.healthy), diseased=diseased)
         clean = _quantile(np.array(worst_marks)[grades == 0], _HEALTHY_CLEAN, shares[grades == 0])
         return Threshold(healthy=max(diseased, float(np.nextafter(clean, 1))), diseased=diseased)
 
     lesions: dict[str, Threshold] = {}
     for group in _GROUPS:
         worst = [max((c.score for c in o.evidence.candidates if c.kind in group), default=0) for o in graded]
-        lesions |= dict.fromkeys(group, threshold(_best_f1_threshold(observations, group), worst))
+        best = _best_f1_threshold(observations, group, _LEAST_TO_MOVE if prior else 1)
+        lesions |= dict.fromkeys(group, threshold(best, worst, prior.lesions[group[0]] if prior else None))
     referable = [o.evidence for o, grade in zip(graded, grades, strict=True) if grade >= REFERABLE_GRADE]
+
+    def full_scale(cam: Callable[[Evidence], NDArray[np.float32]], before: float | None) -> float:
+        if before and not enough(grades >= REFERABLE_GRADE):
+            return before
+        return float(np.median([cam(evidence).max() for evidence in referable])) or 1.0
+
+    worst_windows = [max(observation.evidence.windows.values()) for observation in graded]
     return Calibration(
         models=tuple(model.name for model in engine.models.values()),
         grade_weights=weights,
-        referable=keeping(_REFERABLE_SENSITIVITY, REFERABLE_GRADE),
-        urgent=keeping(_URGENT_SENSITIVITY, URGENT_GRADE),
+        referable=keeping(_REFERABLE_SENSITIVITY, REFERABLE_GRADE, prior.referable if prior else None),
+        urgent=keeping(_URGENT_SENSITIVITY, URGENT_GRADE, prior.urgent if prior else None),
         window=threshold(
-            engine.models["windows"].card.thresholds["window"], [max(o.evidence.windows.values()) for o in graded]
+            engine.models["windows"].card.thresholds["window"], worst_windows, prior.window if prior else None
         ),
         lesions=lesions,
-        lesion_heatmap_scale=float(np.median([heatmaps.lesion_cam(e).max() for e in referable])) or 1.0,
-        grade_heatmap_scale=float(np.median([heatmaps.grade_cam(e).max() for e in referable])) or 1.0,
+        lesion_heatmap_scale=full_scale(heatmaps.lesion_cam, prior.lesion_heatmap_scale if prior else None),
+        grade_heatmap_scale=full_scale(heatmaps.grade_cam, prior.grade_heatmap_scale if prior else None),
     )
 
 
@@ -116,32 +144,44 @@ def folder_shares(examples: Sequence[Example]) -> NDArray[np.float64]:
 
 
 def fit_grade_weights(
-    features: Sequence[dict[str, float]], grades: NDArray[np.float64], shares: NDArray[np.float64]
+    features: Sequence[dict[str, float]],
+    grades: NDArray[np.float64],
+    open_ended: NDArray[np.bool_],
+    shares: NDArray[np.float64],
+    prior: Sequence[dict[str, float]] = (),
 ) -> tuple[dict[str, float], ...]:
     """One logistic regression for each step of the scale. No weight is negative: a lesion never lowers a grade."""
     names = list(features[0])
     table = np.array([list(row.values()) for row in features])
-    penalties = _SHRINKAGE * table.var(axis=0)  # none for the constant
-
-    def cost(weights: NDArray[np.float64], reached: NDArray[np.bool_]) -> float:
-        odds = table @ weights
-        return float(shares @ (np.logaddexp(0, odds) - reached * odds) + penalties @ weights**2)
-
+    # Afresh, weights shrink towards nothing and the constant is free. Otherwise all are held to the prior.
+    penalties = _HOLD * np.maximum(table.var(axis=0), 0.1) if prior else _SHRINKAGE * table.var(axis=0)
     bounds = [(None if name == "constant" else 0, None) for name in names]
-    fits = (minimize(cost, np.zeros(len(names)), (grades >= g,), bounds=bounds).x for g in range(1, GRADE_COUNT))
-    return tuple({name: round(float(w), 4) for name, w in zip(names, weights, strict=True) if w} for weights in fits)
+
+    def fit_step(grade: int) -> dict[str, float]:
+        start = np.array([prior[grade - 1].get(name, 0) if prior else 0 for name in names], np.float64)
+        reached = grades >= grade
+        counted = shares * (reached | ~open_ended)
+
+        def cost(weights: NDArray[np.float64]) -> float:
+            odds = table @ weights
+            return float(counted @ (np.logaddexp(0, odds) - reached * odds) + penalties @ (weights - start) ** 2)
+
+        weights = minimize(cost, start, bounds=bounds).x
+        return {name: round(float(weight), 4) for name, weight in zip(names, weights, strict=True) if weight}
+
+    return tuple(map(fit_step, range(1, GRADE_COUNT)))
 
 
-def _best_f1_threshold(observations: Sequence[Observation], kinds: Sequence[LesionKind]) -> float:
+def _best_f1_threshold(observations: Sequence[Observation], kinds: Sequence[LesionKind], least: int) -> float | None:
     marks = [
         (real, candidate.score)
         for observation in observations
-        if observation.example.masks
+        if observation.example.lesions.keys() >= set(kinds)
         for candidate, real in zip(observation.evidence.candidates, observation.real, strict=True)
         if candidate.kind in kinds
     ]
-    if not any(real for real, _ in marks):
-        return 0.5
+    if sum(real for real, _ in marks) < least:
+        return None
     precision, recall, thresholds = precision_recall_curve(*zip(*marks, strict=True))
     return float(thresholds[np.argmax((precision * recall / (precision + recall + 1e-9))[:-1])])
 

@@ -1,68 +1,130 @@
-"""The `drviewer-train` command."""
+"""The `drviewer-train` command. What needs torch is imported late, so that a mistake is told at once."""
 
 import argparse
+import shutil
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from drviewer.models.file import ModelError
-from trainer.folders import SPLITS, TrainingError, read_folders
+from drviewer.models.file import SHIPPED, ModelError
+from drviewer.models.retraining import Retraining
+from trainer.examples import SPLITS, TrainingError
 from trainer.recipe import BUILT_IN, load_recipe
+
+if TYPE_CHECKING:
+    from trainer.dataset import Dataset
+
+_COMMANDS = ("tune", "train", "calibrate", "evaluate", "compare")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments and arguments[0] not in (*_COMMANDS, "-h", "--help"):
+        arguments.insert(0, "tune")
     options = _parser().parse_args(arguments)
     try:
-        options.action(options)
+        return int(options.action(options) or 0)
     except (TrainingError, ModelError, OSError) as error:
         print(f"drviewer-train: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("Stopped. The same command resumes a training from its last round.", file=sys.stderr)
         return 130
-    return 0
 
 
-def _train(options: argparse.Namespace) -> None:
-    recipe, examples = load_recipe(options.recipe, options.set), read_folders(options.folders)
-    from trainer.train import train
+def _load(options: Namespace) -> "Dataset":
+    from trainer.dataset import load_dataset
 
-    run = options.run or Path("runs") / Path(options.recipe).stem
-    written = train(recipe, examples, run, options.models, options.cache, options.start_from)
-    print(f"Wrote {written}")
+    data = load_dataset(options.folders, options.cache)
+    print(data, flush=True)
+    if not data.examples:
+        raise TrainingError("there is no annotated photograph to use")
+    return data
 
 
-def _calibrate(options: argparse.Namespace) -> None:
+def _tune(options: Namespace) -> int:
+    if Retraining.read(options.output).comparison and not options.dry_run:
+        raise TrainingError(f"{options.output} holds a finished fine-tuning: choose another --output")
+    options.output.mkdir(mode=0o700, parents=True, exist_ok=True)
+    options.cache = options.output / "frames"
+    data = _load(options)
+    from trainer.finetune import finetune
+
+    finetune(data, options.models, options.output, options.cache, options.set, options.dry_run)
+    if Retraining.read(options.output).comparison:
+        shutil.rmtree(options.cache, ignore_errors=True)  # copies of patients' photographs
+    return int(options.dry_run and bool(data.problems))
+
+
+def _train(options: Namespace) -> None:
+    recipe, data = load_recipe(options.recipe, options.set), _load(options)
+    from trainer.experiments import train_model
+
+    run = options.output or Path("runs") / Path(options.recipe).stem
+    train_model(recipe, data, run, options.models, options.cache, options.start_from)
+
+
+def _calibrate(options: Namespace) -> None:
+    data = _load(options)
     from trainer.calibrate import calibrate
 
-    print(f"Wrote {calibrate(read_folders(options.folders), options.models)}")
+    print(f"Wrote {calibrate(data.examples, options.models)}")
 
 
-def _evaluate(options: argparse.Namespace) -> None:
-    from trainer.evaluate import evaluate
+def _evaluate(options: Namespace) -> None:
+    data = _load(options)
+    from trainer.experiments import evaluate
 
-    print(evaluate(read_folders(options.folders), options.split, options.models))
+    evaluate(data, options.split, options.models, options.output, options.cache)
+
+
+def _compare(options: Namespace) -> None:
+    recipes = {Path(name).stem: load_recipe(name, options.set) for name in options.recipes.split(",")}
+    if len(recipes) <= options.recipes.count(","):
+        raise TrainingError("two of the recipes have the same name")
+    data = _load(options)
+    from trainer.experiments import compare
+
+    compare(recipes, data, options.output, options.cache)
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="drviewer-train", description="Train and measure DR Viewer's models.")
+    parser = argparse.ArgumentParser(
+        prog="drviewer-train", description="Train and measure DR Viewer's models. With no command, it runs `tune`."
+    )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    train = commands.add_parser("train", help="train one model, or resume its training")
+    tune = commands.add_parser("tune", help="fine-tune whichever models the annotations support")
+    tune.add_argument("--dry-run", action="store_true", help="check the folders and estimate the time")
+    tune.add_argument("--models", type=Path, default=SHIPPED, metavar="DIR", help="to start from (default: shipped)")
+
+    train = commands.add_parser("train", help="train one model by a recipe")
     train.add_argument("recipe", help=f"a TOML file, or one of: {', '.join(BUILT_IN)}")
-    train.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="change a recipe's value")
     train.add_argument("--start-from", type=Path, metavar="FILE", help="a model to start from, in place of ImageNet")
-    train.add_argument("--run", type=Path, metavar="DIR", help="for the checkpoint (default: runs/RECIPE)")
-    train.add_argument("--cache", type=Path, default=Path("runs/frames"), metavar="DIR", help="for prepared images")
     calibrate = commands.add_parser("calibrate", help="fit the grade and its thresholds to a folder of models")
     for command in (train, calibrate):
         command.add_argument("--models", type=Path, default=Path("runs/models"), metavar="DIR", help="to write to")
 
-    evaluate = commands.add_parser("evaluate", help="print the whole analysis's accuracy as Markdown")
-    evaluate.add_argument("--split", choices=SPLITS, default="test")
-    evaluate.add_argument("--models", type=Path, metavar="DIR", help="default: the shipped models")
+    evaluate = commands.add_parser("evaluate", help="score the whole analysis, or one model")
+    evaluate.add_argument("--split", choices=(*SPLITS, "all"), default="test")
+    evaluate.add_argument("--models", type=Path, metavar="PATH", help="a folder, or one file (default: shipped)")
 
-    for command, action in ((train, _train), (calibrate, _calibrate), (evaluate, _evaluate)):
+    compare = commands.add_parser("compare", help="train several recipes, and score them in one table")
+    compare.add_argument("recipes", help="separated by commas")
+
+    for command in (tune, train, compare):
+        command.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="change a recipe's value")
+    for command, run in ((tune, "tuned"), (train, None), (evaluate, "evaluation"), (compare, "comparison")):
+        explanation = f"for checkpoints and the report (default: runs/{run or 'RECIPE'})"
+        command.add_argument("--output", type=Path, default=run and Path("runs", run), metavar="DIR", help=explanation)
+    for command in (train, calibrate, evaluate, compare):
+        command.add_argument(
+            "--cache", type=Path, default=Path("runs/frames"), metavar="DIR", help="for prepared images"
+        )
+    actions = ((tune, _tune), (train, _train), (calibrate, _calibrate), (evaluate, _evaluate), (compare, _compare))
+    for command, action in actions:
         command.add_argument("folders", nargs="+", type=Path, metavar="FOLDER", help="an annotated folder")
         command.set_defaults(action=action)
     return parser

@@ -13,12 +13,11 @@ from drviewer.imaging.photograph import Pixels
 from drviewer.imaging.preprocessing import NEUTRAL, blank_level
 from drviewer.models.geometry import LESION_KINDS
 from trainer import augment
-from trainer.folders import Example
+from trainer.examples import Example, TrainingError
 from trainer.frames import FrameCache
 
 _MINED_PHOTOGRAPHS = 24  # each round
 _ALARMS_PER_PHOTOGRAPH = 4
-_PAPER_SHIFTS = ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1))  # in quarters of a patch
 
 
 class Spot(NamedTuple):
@@ -26,8 +25,14 @@ class Spot(NamedTuple):
     centre: NDArray[np.float64]
 
 
+class Crop(NamedTuple):
+    image: Pixels
+    masks: Pixels
+    known: NDArray[np.bool_]  # which kinds were annotated
+
+
 def is_healthy(example: Example) -> bool:
-    return not example.masks and example.labels.get("grade") == 0 and not example.labels.get("oedema")
+    return not example.lesions and example.labels.get("grade") == 0 and not example.labels.get("oedema")
 
 
 def lesion_centres(mask: NDArray[np.bool_]) -> NDArray[np.float64]:
@@ -45,13 +50,15 @@ class Crops:
 
     def __init__(self, examples: Sequence[Example], frames: FrameCache, size: int, kind_shares: Sequence[float]):
         self.frames, self.size = frames, size
-        self.outlined = [example for example in examples if example.masks]
+        self.outlined = [example for example in examples if example.lesions]
         self.healthy = [example for example in examples if is_healthy(example)]
         # A healthy photograph with too few pixels shows nothing like a small lesion, and teaches little.
         detail = np.array([min(frames.transform(example).scale, 1.0) ** 1.5 for example in self.healthy])
         self._healthy_shares = detail / max(detail.sum(), 1e-9)
         self._lesions = [self._find(kind) for kind in range(len(LESION_KINDS))]
         shares = np.array([share * bool(found) for share, found in zip(kind_shares, self._lesions, strict=True)])
+        if not shares.any():
+            raise TrainingError("the train split's masks hold no lesion of the kinds that this model finds")
         self._kind_shares = shares / shares.sum()
         self._alarms: list[Spot] = []
 
@@ -67,34 +74,22 @@ class Crops:
             for row, column in peaks[np.argsort(-scores[tuple(peaks.T)])[:_ALARMS_PER_PHOTOGRAPH]]:
                 self._alarms.append(Spot(example, (np.array([column, row]) + 0.5) * cell))
 
-    def draw(self, rng: Generator) -> tuple[Pixels, Pixels]:
+    def draw(self, rng: Generator) -> Crop:
         source = rng.choice(["lesion", "anywhere", "healthy", "pasted"], p=(0.47, 0.13, 0.2, 0.2))
         if source == "anywhere":
-            image, masks = self._cut(rng, _anywhere(rng, self.outlined[rng.integers(len(self.outlined))]))
+            spot = anywhere(rng, self.outlined[rng.integers(len(self.outlined))])
         elif source == "lesion" or not self.healthy:
-            image, masks = self._cut(rng, self._lesion(rng))
+            spot = self._lesion(rng)
+        elif self._alarms and rng.random() < 0.5:
+            spot = self._alarms[rng.integers(len(self._alarms))]
         else:
-            mined = self._alarms and rng.random() < 0.5
-            spot = (
-                self._alarms[rng.integers(len(self._alarms))] if mined else _anywhere(rng, self._healthy_example(rng))
-            )
-            image, masks = self._cut(rng, spot)
-            if source == "pasted":
-                resolution = self.frames.transform(spot.example).scale
-                image, masks = _paste(*self._cut(rng, self._lesion(rng)), image, resolution)
-        return augment.degrade(rng, augment.recolour(rng, image, 0.8), chance=0.2, lowest_scale=0.4), masks
-
-    def draw_as_published(self, rng: Generator) -> tuple[Pixels, Pixels]:
-        """One of a lesion's 15 patches (five positions, three flips), or as often a healthy eye's patch."""
-        if self.healthy and rng.random() < 0.5:
-            example, centre = _anywhere(rng, self._healthy_example(rng))
-        else:
-            example, centre = self._lesion(rng)
-            shifted = centre + np.array(_PAPER_SHIFTS) * self.size / 4
-            seen = shifted[within_field(self.frames.pixels(example), shifted.clip(0, FRAME_SIZE - 1))]
-            centre = rng.choice(seen) if len(seen) else centre
-        degrees, mirror = ((0, False), (0, True), (180, True))[rng.integers(3)]
-        return self._warp(example, augment.placement(centre.round() + 0.5, self.size, 1, degrees, mirror))
+            spot = anywhere(rng, self._healthy_example(rng))
+        image, masks = self._cut(rng, spot)
+        if source == "pasted" and self.healthy:
+            resolution = self.frames.transform(spot.example).scale
+            image, masks = _paste(*self._cut(rng, self._lesion(rng)), image, resolution)
+        image = augment.degrade(rng, augment.recolour(rng, image, 0.8), chance=0.2, lowest_scale=0.4)
+        return Crop(image, masks, spot.example.known_kinds | is_healthy(spot.example))
 
     def _find(self, kind: int) -> list[tuple[Example, NDArray[np.float64]]]:
         found = [(example, lesion_centres(self.frames.masks(example)[..., kind] > 127)) for example in self.outlined]
@@ -111,18 +106,17 @@ class Crops:
 
     def _cut(self, rng: Generator, spot: Spot) -> tuple[Pixels, Pixels]:
         centre = spot.centre + rng.uniform(-0.33, 0.33, 2) * self.size
-        return self._warp(spot.example, augment.random_placement(rng, centre, self.size, np.exp(rng.normal(0, 0.11))))
-
-    def _warp(self, example: Example, matrix: augment.Matrix) -> tuple[Pixels, Pixels]:
+        matrix = augment.random_placement(rng, centre, self.size, np.exp(rng.normal(0, 0.11)))
+        example = spot.example
         image = augment.warp(
             self.frames.pixels(example), matrix, self.size, blank_level(self.frames.preprocessing), cv2.INTER_CUBIC
         )
-        if not example.masks:
+        if not example.lesions:
             return image, np.zeros((self.size, self.size, len(LESION_KINDS)), np.uint8)
         return image, augment.warp(self.frames.masks(example), matrix, self.size)
 
 
-def _anywhere(rng: Generator, example: Example) -> Spot:
+def anywhere(rng: Generator, example: Example) -> Spot:
     angle, radius = rng.uniform(0, 2 * np.pi), 0.45 * np.sqrt(rng.random())
     return Spot(example, FRAME_SIZE * (0.5 + radius * np.array([np.cos(angle), np.sin(angle)])))
 

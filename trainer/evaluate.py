@@ -6,50 +6,60 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.metrics import roc_auc_score
 from tqdm import tqdm
 
 from drviewer.analysis import Analyser
 from drviewer.analysis.analyser import map_in_threads
 from drviewer.analysis.anatomy import DISCS_TO_FOVEA
 from drviewer.analysis.referral import REFERABLE_GRADE, REFERABLE_OEDEMA, URGENT_GRADE
-from drviewer.models.geometry import LANDMARKS, LESION_KINDS, RED_KINDS
-from trainer.folders import Example, TrainingError, folder_name, in_split
-from trainer.metrics import Estimate, estimate, pixel_precision, quadratic_kappa
+from drviewer.models.geometry import CLASSES, LANDMARKS, LESION_KINDS, RED_KINDS
+from trainer.classification import Assessment, Case, Classification, area, classify
+from trainer.crops import is_healthy
+from trainer.examples import Example, folder_name
+from trainer.metrics import Estimate, estimates, pixel_precision, quadratic_kappa
+from trainer.table import Table
 from trainer.trials import Trial, is_referred, try_example
 
 _ALTERED_PER_FOLDER = 25
 Rows = Iterator[tuple[str, Estimate | None]]
 
 
-def evaluate(examples: Sequence[Example], split: str, models: Path | None) -> str:
-    """A Markdown table, with a column for each folder."""
-    chosen = in_split(examples, split)
-    if not chosen:
-        raise TrainingError(f"the folders have no {split} split")
+def try_all(examples: Sequence[Example], models: Path | None, alter: bool = True) -> list[Trial]:
     analyser, rng = Analyser(models, notify=print), np.random.default_rng(0)
     altered: set[Example] = set()
-    for folder in dict.fromkeys(example.folder for example in chosen):
-        graded = [example for example in chosen if example.folder == folder and "grade" in example.labels]
+    for folder in dict.fromkeys(example.folder for example in examples if alter):
+        graded = [example for example in examples if example.folder == folder and "grade" in example.labels]
         altered |= {graded[index] for index in rng.permutation(len(graded))[:_ALTERED_PER_FOLDER]}
-    results = map_in_threads(lambda e: try_example(analyser, e, e in altered), chosen, analyser.engine.workers)
-    return tabulate(list(tqdm(results, "Analysing", len(chosen), disable=None)))
+    results = map_in_threads(lambda e: try_example(analyser, e, e in altered), examples, analyser.engine.workers)
+    return list(tqdm(results, "Analysing", len(examples), disable=None))
 
 
-def tabulate(trials: Sequence[Trial]) -> str:
-    columns: dict[str, dict[str, Estimate | None]] = {}
+def assess_analysis(trials: Sequence[Trial]) -> Assessment:
+    """A table with a column for each folder, and the grades of all together."""
+    columns = {}
     for folder in dict.fromkeys(trial.example.folder for trial in trials):
         own = [trial for trial in trials if trial.example.folder == folder]
-        # Healthy windows come from the graded folder of the same name, which shares the camera.
-        healthy = [t for t in trials if t.example.labels.get("grade") == 0 and t.example.folder.name == folder.name]
-        rows = [*_grade_rows(own), *_severity_rows(own), *_survey_rows(own), *_lesion_rows(own, healthy)]
-        columns[f"{folder_name(folder)} ({len(own)})"] = dict(rows)
-    columns["All"] = dict(_severity_rows(trials))
-    measures = dict.fromkeys(name for column in columns.values() for name, value in column.items() if value)
-    lines = [["", *columns], ["---"] * (len(columns) + 1)]
-    lines += [[name, *(str(column.get(name) or "") for column in columns.values())] for name in measures]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+        # Healthy windows also come from a graded folder of the same name, which shares the camera.
+        same_camera = [trial for trial in trials if trial.example.folder.name == folder.name]
+        columns[f"{folder_name(folder)} ({len(own)})"] = figures(own, same_camera)
+    if len(columns) > 1:
+        columns["All"] = {name: value for name, value in _severity_rows(trials) if value}
+    return Assessment(tables=[Table.of_columns("The whole analysis", columns)], classifications=classify_grades(trials))
+
+
+def figures(trials: Sequence[Trial], same_camera: Sequence[Trial]) -> dict[str, Estimate]:
+    healthy = [trial for trial in same_camera if is_healthy(trial.example)]
+    rows = [*_grade_rows(trials), *_severity_rows(trials), *_survey_rows(trials), *_lesion_rows(trials, healthy)]
+    return {name: value for name, value in rows if value}
+
+
+def classify_grades(trials: Sequence[Trial]) -> list[Classification]:
+    cases = [
+        Case.of_grade(trial.example, found.grade or 0, found.grade_probabilities or (), found.grade_heatmap.values)
+        for trial, _ in _graded(trials)
+        if (found := trial.unchecked).grade_heatmap
+    ]
+    return [classify("Grades", CLASSES["grades"], cases)] if cases else []
 
 
 def _score(metric: Callable[..., float], rows: Sequence[tuple[Any, ...]]) -> Estimate | None:
@@ -58,35 +68,36 @@ def _score(metric: Callable[..., float], rows: Sequence[tuple[Any, ...]]) -> Est
         return None
     trials, *values = zip(*rows, strict=True)
     arrays = [np.array(column) for column in values]
-    return estimate(lambda chosen: metric(*(a[chosen] for a in arrays)), [trial.example.patient for trial in trials])
+    patients = [trial.example.patient for trial in trials]
+    return estimates(lambda chosen: {"": metric(*(array[chosen] for array in arrays))}, patients)[""]
 
 
 _share = partial(_score, lambda hits: float(hits.mean()))
-
-
-def _area(truth: NDArray[np.bool_], scores: NDArray[np.float64]) -> float:
-    return float(roc_auc_score(truth, scores)) if 0 < truth.sum() < len(truth) else np.nan
 
 
 def _graded(trials: Sequence[Trial]) -> list[tuple[Trial, int]]:
     return [(trial, int(trial.example.labels["grade"])) for trial in trials if "grade" in trial.example.labels]
 
 
+def _found_grade(trial: Trial) -> int:
+    return int(trial.example.credited(trial.unchecked.grade or 0))
+
+
 def _grade_rows(trials: Sequence[Trial]) -> Rows:
     graded = _graded(trials)
-    yield "Grade QWK", _score(quadratic_kappa, [(t, grade, t.unchecked.grade) for t, grade in graded])
+    yield "Grade QWK", _score(quadratic_kappa, [(t, grade, _found_grade(t)) for t, grade in graded])
     eyes: dict[tuple[str, str], tuple[Trial, int, int]] = {}
     for t, grade in graded:
         if t.example.eye:
             _, worst, worst_found = eyes.get((t.example.patient, t.example.eye), (t, 0, 0))
-            eyes[t.example.patient, t.example.eye] = t, max(worst, grade), max(worst_found, t.unchecked.grade or 0)
+            eyes[t.example.patient, t.example.eye] = t, max(worst, grade), max(worst_found, _found_grade(t))
     yield "Grade QWK, by eye", _score(quadratic_kappa, list(eyes.values()))
     yield "Any DR, sensitivity", _share([(t, t.shipped.grade != 0) for t, grade in graded if grade])
     yield "Any DR, specificity", _share([(t, t.shipped.grade == 0) for t, grade in graded if not grade])
     due = [(t, g >= REFERABLE_GRADE or t.example.labels.get("oedema") == REFERABLE_OEDEMA) for t, g in graded]
     yield "Referable, sensitivity", _share([(t, is_referred(t.shipped)) for t, refer in due if refer])
     yield "Referable, specificity", _share([(t, not is_referred(t.shipped)) for t, refer in due if not refer])
-    yield "Referable AUC", _score(_area, [(t, refer, t.unchecked.referable_score) for t, refer in due])
+    yield "Referable AUC", _score(area, [(t, refer, t.unchecked.referable_score) for t, refer in due])
     with_oedema = [t for t in trials if "oedema" in t.example.labels]
     yield (
         "Oedema risk, accuracy",
@@ -98,7 +109,16 @@ def _severity_rows(trials: Sequence[Trial]) -> Rows:
     graded = _graded(trials)
     yield "Grades 3–4 referred", _share([(t, is_referred(t.shipped)) for t, grade in graded if grade >= 3])
     yield "Grade 4 marked urgent", _share([(t, t.shipped.urgent) for t, grade in graded if grade == URGENT_GRADE])
-    yield "Grades 0–3 marked urgent", _share([(t, t.shipped.urgent) for t, grade in graded if grade < URGENT_GRADE])
+    yield (
+        "Grades 0–3 marked urgent",
+        _share(
+            [
+                (t, t.shipped.urgent)
+                for t, grade in graded
+                if grade < URGENT_GRADE and "or_worse" not in t.example.labels
+            ]
+        ),
+    )
     yield "Mild DR graded as mild", _share([(t, t.unchecked.grade == 1) for t, grade in graded if grade == 1])
     yield "Mild DR graded as any DR", _share([(t, t.unchecked.grade != 0) for t, grade in graded if grade == 1])
     red = [(t, grade, any(lesion.kind in RED_KINDS for lesion in t.unchecked.lesions)) for t, grade in graded]
@@ -112,7 +132,7 @@ def _survey_rows(trials: Sequence[Trial]) -> Rows:
     quality = [(t, t.example.labels.get("quality"), t.shipped.status != "analysed") for t in trials]
     yield "Good photographs refused", _share([(t, refused) for t, label, refused in quality if label != 0])
     yield "Poor photographs refused", _share([(t, refused) for t, label, refused in quality if label == 0])
-    yield "Quality AUC", _score(_area, [(t, label == 0, t.poor_score) for t, label, _ in quality if label is not None])
+    yield "Quality AUC", _score(area, [(t, label == 0, t.poor_score) for t, label, _ in quality if label is not None])
     located = [t for t in trials if all(f"{name}_{axis}" in t.example.labels for name in LANDMARKS for axis in "xy")]
     for name in LANDMARKS:
         yield f"{name.title()} within half a disc diameter", _share([(t, _is_located(t, name)) for t in located])
@@ -131,7 +151,7 @@ def _is_located(trial: Trial, landmark: str) -> bool:
 
 
 def _lesion_rows(trials: Sequence[Trial], healthy: Sequence[Trial]) -> Rows:
-    outlined, rng = [trial for trial in trials if trial.example.masks], np.random.default_rng(0)
+    outlined, rng = [trial for trial in trials if trial.example.lesions], np.random.default_rng(0)
 
     def windows(among: Sequence[Trial], wanted: int, most: int | None = None) -> list[tuple[Trial, bool]]:
         right = [(t, marked == wanted) for t in among for label, marked in t.windows if label == wanted]
@@ -145,4 +165,7 @@ def _lesion_rows(trials: Sequence[Trial], healthy: Sequence[Trial]) -> Rows:
     yield "Red-lesion windows, specificity in diseased eyes", _share(beside_lesions)
     yield "Red lesions boxed", _share([(t, found) for t in outlined for found in t.red_lesions_found])
     for kind in LESION_KINDS:
-        yield f"Pixel AUPR, {kind}", _score(pixel_precision, [(t, t.pixels[kind]) for t in outlined])
+        yield (
+            f"Pixel AUPR, {kind}",
+            _score(pixel_precision, [(t, t.pixels[kind]) for t in outlined if kind in t.pixels]),
+        )

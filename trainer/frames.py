@@ -1,6 +1,7 @@
 """Examples as networks see them, kept on disk so that memory does not grow with the data."""
 
 import hashlib
+import uuid
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple
@@ -10,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from drviewer.imaging.frame import FrameTransform, RetinaFrame
+from drviewer.imaging.frame import FrameTransform
 from drviewer.imaging.photograph import Photograph, Pixels, UnreadableError
 from drviewer.imaging.preprocessing import NetworkInputs, Preprocessing
 from drviewer.imaging.reading import read_photograph
-from trainer.folders import Example, TrainingError
+from trainer.examples import Example, TrainingError
+from trainer.masks import frame_masks
 
 
 class FrameCache:
@@ -46,15 +48,14 @@ class FrameCache:
 
     def _file(self, example: Example, part: str) -> Path:
         if example not in self._keys:
-            sources = [(str(path.resolve()), path.stat().st_mtime_ns) for path in (example.path, *example.masks)]
-            self._keys[example] = hashlib.sha256(repr((sources, self.preprocessing, self.size)).encode()).hexdigest()
-        return self.directory / f"{self._keys[example][:24]}-{part}.npy"
+            self._keys[example] = cache_key(example, self.preprocessing, self.size)
+        return self.directory / f"{self._keys[example]}-{part}.npy"
 
     def _prepare(self, example: Example) -> str | None:
         """Return what is wrong with the example, if anything."""
         try:
             photograph, inputs = read_example(example)
-            if example.masks:
+            if example.lesions:
                 self._save(example, "masks", frame_masks(example, photograph, inputs.frame))
         except TrainingError as error:
             return str(error)
@@ -63,35 +64,35 @@ class FrameCache:
         return None
 
     def _save(self, example: Example, part: str, array: NDArray[np.generic]) -> None:
-        file = self._file(example, part)
-        np.save(file.with_suffix(".part.npy"), array)
-        file.with_suffix(".part.npy").replace(file)
+        save_array(self._file(example, part), array)
+
+
+def cache_key(example: Example, *settings: object) -> str:
+    """Changes whenever the photograph, its masks or its outlines do."""
+    sources = [(str(path.resolve()), path.stat().st_mtime_ns) for path in example.files]
+    marks = (example.lesions, example.drawn_on) if example.lesions else ()
+    return hashlib.sha256(repr((sources, *settings, *marks)).encode(errors="replace")).hexdigest()[:24]
+
+
+def save_array(file: Path, array: NDArray[np.generic]) -> None:
+    partial = file.with_name(f"{uuid.uuid4()}.npy")  # several processes may share the cache
+    np.save(partial, array)
+    partial.replace(file)
 
 
 def read_example(example: Example) -> tuple[Photograph, NetworkInputs]:
-    photograph = _read(example.path)
+    photograph = read_picture(example)
     inputs = NetworkInputs.of(photograph.pixels)
     if inputs is None:
         raise TrainingError(f"{example.path}: no retina is visible")
     return photograph, inputs
 
 
-def read_masks(example: Example, photograph: Photograph) -> list[NDArray[np.bool_]]:
-    masks = []
-    for path in example.masks:
-        colours = _read(path).pixels
-        if colours.shape != photograph.pixels.shape:
-            raise TrainingError(f"{path}: the mask and its photograph differ in size")
-        masks.append((colours[..., 0] | colours[..., 1] | colours[..., 2]) > 0)
-    return masks
-
-
-def frame_masks(example: Example, photograph: Photograph, frame: RetinaFrame) -> Pixels:
-    return np.dstack([frame.transform.warp(mask.view(np.uint8) * 255) for mask in read_masks(example, photograph)])
-
-
-def _read(path: Path) -> Photograph:
+def read_picture(example: Example) -> Photograph:
     try:
-        return read_photograph(path)
+        photograph = read_photograph(example.path)
     except UnreadableError as error:
-        raise TrainingError(f"{path}: {error}") from error
+        raise TrainingError(f"{example.path}: {error}") from error
+    if photograph.other_kind:
+        raise TrainingError(f"{example.path}: not a colour fundus photograph, but {photograph.other_kind}")
+    return photograph

@@ -5,7 +5,7 @@ import json
 import math
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,68 +16,65 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
-from drviewer.imaging.photograph import Pixels
 from drviewer.models.networks import Network
-from trainer.folders import TrainingError
+from trainer.devices import Predictor, Processes, mixed_precision
+from trainer.examples import TrainingError
 from trainer.recipe import Recipe
-from trainer.tasks.base import Floats, Task
+from trainer.tasks.base import Task
 
+History = list[dict[str, float]]  # for each round: its number, seconds, loss and validation scores
 _WARM_UP = 0.05  # of all steps
 
 
 class _Batches(Dataset[list[Tensor]]):
     """Each step's batch follows from the seed and the step alone, so a resumed run is the same run."""
 
-    def __init__(self, task: Task) -> None:
-        self.task = task
+    def __init__(self, task: Task, processes: Processes) -> None:
+        self.task, self.rank, self.count = task, processes.rank, processes.count
 
     def __getitem__(self, step: int) -> list[Tensor]:
-        recipe = self.task.recipe
-        rng = np.random.default_rng((recipe.seed, step))
-        samples = [self.task.sample(rng, step * recipe.batch + place) for place in range(recipe.batch)]
+        recipe, number = self.task.recipe, step * self.count + self.rank
+        rng = np.random.default_rng((recipe.seed, number))
+        samples = [self.task.sample(rng, number * recipe.batch + place) for place in range(recipe.batch)]
         return [torch.from_numpy(np.stack(part)) for part in zip(*samples, strict=True)]
 
 
 class Training:
-    def __init__(self, network: Network, task: Task, directory: Path, device: torch.device) -> None:
-        self.task, self.recipe, self.device = task, task.recipe, device
+    def __init__(self, network: Network, task: Task, directory: Path, processes: Processes) -> None:
+        self.task, self.recipe, self.processes, self.device = task, task.recipe, processes, processes.device
         self.checkpoint = directory / "checkpoint.pt"
-        network.freeze(self.recipe.frozen_through, self.recipe.frozen_statistics)
-        for module in network.modules():
-            if isinstance(module, nn.Dropout2d):
-                module.p = self.recipe.dropout
-        self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = prepare_network(network, self.recipe, self.device)
+        self._shared = processes.share_gradients(self.network)
         self.averaged: Network = copy.deepcopy(self.network).eval()
+        self.predict = Predictor(self.averaged)
         self.optimiser = _optimiser(network, self.recipe)
-        self.history: list[dict[str, float]] = []
+        self.history: History = []
         self.best: dict[str, Tensor] = {}
 
-    def run(self) -> Network:
+    def run(self, watch: Callable[[History], object] = bool) -> Network:
         """Train, or go on from the checkpoint. Return the network that validated best."""
+        self.task.prepare()
         self._resume()
         while len(self.history) < self.recipe.rounds and self._rounds_since_best() < self.recipe.patience:
+            watch(self.history)
             number, started = len(self.history), time.monotonic()
             self.task.begin_round(number, self.predict)
             loss = float(np.mean(list(self._steps(number))))
-            scores = self.task.validate(self.predict)
+            scores = self.processes.from_leader(lambda: self.task.validate(self.predict))
             self.history.append({"round": number + 1, "seconds": time.monotonic() - started, "loss": loss, **scores})
-            print(", ".join(f"{name} {value:.4g}" for name, value in self.history[-1].items()), flush=True)
             if self._rounds_since_best() == 0:
                 self.best = copy.deepcopy(self.averaged.state_dict())
-            self._save()
+            if self.processes.leads:
+                self._save()
+                print(", ".join(f"{name} {value:.4g}" for name, value in self.history[-1].items()), flush=True)
+        watch(self.history)
         self.averaged.load_state_dict(self.best)
         return self.averaged
 
-    @torch.no_grad()
-    def predict(self, image: Pixels) -> list[Floats]:
-        with self._mixed_precision():
-            outputs = self.averaged(torch.tensor(image, device=self.device)[None])
-        return [output[0].float().cpu().numpy() for output in outputs]
-
     def _steps(self, number: int) -> Iterator[float]:
         steps = range(number * self.recipe.steps, (number + 1) * self.recipe.steps)
-        workers = 0 if self.device.type == "cpu" else min(12, (os.cpu_count() or 1) - 1)
-        batches = DataLoader(_Batches(self.task), batch_size=None, sampler=steps, num_workers=workers)
+        workers = 0 if self.device.type == "cpu" else min(12, (os.cpu_count() or 1) // self.processes.count - 1)
+        batches = DataLoader(_Batches(self.task, self.processes), None, sampler=steps, num_workers=max(0, workers))
         torch.manual_seed(self.recipe.seed + number)
         self.network.train()
         progress = tqdm(batches, f"Round {number + 1} of {self.recipe.rounds}", leave=False, disable=None)
@@ -85,9 +82,11 @@ class Training:
             pixels, *targets = (part.to(self.device) for part in batch)
             for group in self.optimiser.param_groups:
                 group["lr"] = group["peak"] * _rate_factor(self.recipe, step)
-            with self._mixed_precision():
-                outputs = self.network(pixels)
-            loss = self.task.loss([output.float() for output in outputs], *targets)
+            with mixed_precision(self.device):
+                outputs = self._shared(pixels)
+            loss = self.task.loss([output.float() for output in outputs], *self.task.complete(pixels, targets))
+            if self.recipe.l1:
+                loss = loss + self.recipe.l1 * sum(weights.abs().sum() for weights in self.network.parameters())
             if not loss.isfinite():
                 raise TrainingError("the loss is no longer a number: lower learning_rate")
             loss.backward()
@@ -106,14 +105,6 @@ class Training:
         )
         torch.optim.swa_utils.get_ema_multi_avg_fn(decay)(averaged, current, None)
 
-    def _mixed_precision(self) -> torch.autocast:
-        # Without its own instructions, bfloat16 is far slower than float32.
-        if self.device.type == "cuda":
-            native = torch.cuda.is_bf16_supported(including_emulation=False)
-        else:
-            native = self.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=native)
-
     def _rounds_since_best(self) -> int:
         scores = [entry[self.task.goal] for entry in reversed(self.history)]
         return int(np.argmax(np.nan_to_num(scores, nan=-np.inf))) if scores else 0
@@ -122,25 +113,40 @@ class Training:
         return {"network": self.network, "averaged": self.averaged, "optimiser": self.optimiser}
 
     def _identity(self) -> str:
-        files = [(example.path.name, example.split) for example in self.task.training + self.task.validation]
-        return json.dumps([msgspec.to_builtins(self.recipe), files])
+        files = [(e.path.name, e.split, e.labels) for e in self.task.training + self.task.validation]
+        return json.dumps([msgspec.to_builtins(self.recipe), files, self.processes.count])
 
     def _save(self) -> None:
         state = {name: part.state_dict() for name, part in self._stateful().items()}
         partial = self.checkpoint.with_suffix(".part")
-        torch.save({**state, "best": self.best, "history": self.history, "identity": self._identity()}, partial)
+        with partial.open("wb") as file:
+            torch.save({**state, "best": self.best, "history": self.history, "identity": self._identity()}, file)
+            file.flush()
+            os.fsync(file.fileno())  # or a power cut could leave the new name with no content
         partial.replace(self.checkpoint)
 
     def _resume(self) -> None:
-        if not self.checkpoint.exists():
+        state = self.processes.from_leader(
+            lambda: self.checkpoint.exists() and torch.load(self.checkpoint, "cpu", weights_only=True)
+        )
+        if not state:
             return
-        state = torch.load(self.checkpoint, self.device, weights_only=True)
         if state["identity"] != self._identity():
-            raise TrainingError(f"{self.checkpoint} is from another recipe or other folders: choose another --run")
+            raise TrainingError(f"{self.checkpoint} is from another recipe or other data: choose another --output")
         for name, part in self._stateful().items():
             part.load_state_dict(state[name])
         self.best, self.history = state["best"], state["history"]
         print(f"Resuming after round {len(self.history)}", flush=True)
+
+
+def prepare_network(network: Network, recipe: Recipe, device: torch.device) -> Network:
+    if recipe.frozen_through >= max(1, len(network.blocks())):
+        raise TrainingError(f"{recipe.title} cannot be frozen through block {recipe.frozen_through}")
+    network.freeze(recipe.frozen_through, recipe.frozen_statistics)
+    for module in network.modules():
+        if isinstance(module, nn.Dropout | nn.Dropout2d):
+            module.p = recipe.dropout
+    return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
 
 
 def _optimiser(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
@@ -156,6 +162,6 @@ def _optimiser(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
 
 def _rate_factor(recipe: Recipe, step: int) -> float:
     if recipe.schedule == "constant":
-        return 1.0
+        return 1 / (1 + recipe.rate_decay * step)
     done = (step + 1) / (recipe.rounds * recipe.steps)
     return min(done / _WARM_UP, 0.51 + 0.49 * math.cos(math.pi * done))

@@ -1,36 +1,45 @@
 """Scores, and their confidence intervals."""
 
+import warnings
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import config_context
 from sklearn.metrics import average_precision_score, cohen_kappa_score
 
 from drviewer.models.geometry import GRADE_COUNT
 
-_RESAMPLES = 500
+RESAMPLES = 500
 _LOGIT_LIMIT, _LEVELS = 20, 1024
 
 Histogram = NDArray[np.intp]
 
 
-class Estimate(NamedTuple):
+@dataclass(frozen=True)
+class Estimate:
     value: float
     low: float
     high: float
 
     def __str__(self) -> str:
-        return f"{self.value:.3f} ({self.low:.2f}–{self.high:.2f})"
+        return "" if np.isnan(self.value) else f"{self.value:.3f} ({self.low:.2f}–{self.high:.2f})"
+
+    def __bool__(self) -> bool:
+        return not np.isnan(self.value)
 
 
-def estimate(score: Callable[[NDArray[np.intp]], float], patients: Sequence[str]) -> Estimate:
-    """A score of the rows at given indices, with a 95% interval from resampling patients."""
+def estimates(scores: Callable[[NDArray[np.intp]], dict[str, float]], patients: Sequence[str]) -> dict[str, Estimate]:
+    """Scores of the rows at given indices, with 95% intervals from resampling patients."""
     _, owners = np.unique(patients, return_inverse=True)
-    rows, count = np.arange(len(owners)), owners.max() + 1
-    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _RESAMPLES)
-    low, high = np.nanpercentile([score(np.repeat(rows, draw[owners])) for draw in draws], (2.5, 97.5))
-    return Estimate(score(rows), low, high)
+    rows, count, rng = np.arange(len(owners)), owners.max() + 1, np.random.default_rng(0)
+    draws = (rng.multinomial(count, np.full(count, 1 / count)) for _ in range(RESAMPLES))
+    # A resample may lack a class. Its score is then no number, and is left out.
+    with warnings.catch_warnings(action="ignore"), config_context(skip_parameter_validation=True):
+        whole, resampled = scores(rows), [scores(np.repeat(rows, draw[owners])) for draw in draws]
+        bounds = {name: np.nanpercentile([each[name] for each in resampled], (2.5, 97.5)) for name in whole}
+    return {name: Estimate(float(value), *bounds[name].tolist()) for name, value in whole.items()}
 
 
 def quadratic_kappa(truth: NDArray[np.integer], predicted: NDArray[np.integer]) -> float:

@@ -1,8 +1,7 @@
-"""From a recipe and examples to a model file."""
+"""From a task to a trained network, and from that to a model file."""
 
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
@@ -10,52 +9,55 @@ import numpy as np
 import torch
 
 from drviewer.models.cpu import CpuRunner
-from drviewer.models.file import SUFFIX, Card, Model, load_model, save_model
+from drviewer.models.design import Design
+from drviewer.models.file import Card, Model
 from drviewer.models.geometry import CLASSES
-from drviewer.models.gpu import GpuError, find_gpu
-from drviewer.models.networks import NETWORKS, Network
+from drviewer.models.networks import Network, build_network
 from drviewer.models.weights import restore_network, tensors_beside
+from trainer.devices import Predict, Predictor, Processes
+from trainer.examples import TrainingError, folder_name
 from trainer.export import export_graph
-from trainer.folders import Example, folder_name
-from trainer.loop import Training
+from trainer.loop import History, Training
 from trainer.recipe import Recipe
-from trainer.tasks import TASKS, Task
+from trainer.tasks import Task
 
 _RANGE_SAMPLES = 24
 
 
 def train(
-    recipe: Recipe, examples: Sequence[Example], run: Path, models: Path, cache: Path, start_from: Path | None = None
-) -> Path:
-    for directory in (run, models):
-        directory.mkdir(parents=True, exist_ok=True)
-    task, device = TASKS[recipe.role](recipe, examples, cache), torch.device("cpu")
-    with suppress(GpuError):
-        device, _ = find_gpu()
-    print(
-        f"Training on {len(task.training)} photographs, validating on {len(task.validation)}, on {device}", flush=True
-    )
+    task: Task,
+    run: Path,
+    processes: Processes,
+    start: Model | None = None,
+    watch: Callable[[History], object] = bool,
+) -> tuple[Network, History]:
+    recipe = task.recipe
+    if shortage := task.shortage():
+        raise TrainingError(shortage)
+    run.mkdir(parents=True, exist_ok=True)
+    counts = f"{len(task.training)} photographs, validating on {len(task.validation)}"
+    print(f"Training {recipe.title} on {counts}, on {processes.device}", flush=True)
     torch.manual_seed(recipe.seed)
-    if start_from:
-        network = restore_network(load_model(start_from, recipe.role))
+    if start:
+        network, task.teacher = restore_network(start), restore_network(start)
+        if network.design != msgspec.convert(msgspec.to_builtins(recipe), Design):
+            raise TrainingError(f"the model to start from, {start.name}, is not built as the recipe says")
     else:
-        network = NETWORKS[recipe.role](pretrained=recipe.imagenet)
-    network = Training(network, task, run, device).run()
-    path = models / f"{recipe.role}{SUFFIX}"
-    save_model(_finish(network, task), path)
-    return path
+        network = _from_imagenet(recipe)
+    training = Training(network, task, run, processes)
+    return training.run(watch), training.history
 
 
-def _finish(network: Network, task: Task) -> Model:
+def finish(network: Network, task: Task) -> Model:
     """Export the network, then take scores and thresholds from the exported form, which is what runs."""
     recipe = task.recipe
     rng = np.random.default_rng(recipe.seed)
     samples = (np.asarray(task.sample(rng, position)[0], np.uint8) for position in range(_RANGE_SAMPLES))
     graph = export_graph(network, recipe.size, samples)
-    predict = CpuRunner(graph)
+    predict: Predict = Predictor(network) if recipe.lists_patches else CpuRunner(graph)
     card = Card(
         role=recipe.role,
-        architecture=network.title,
+        architecture=recipe.title,
         classes=CLASSES[recipe.role],
         preprocessing=recipe.preprocessing,
         size=recipe.size,
@@ -66,3 +68,25 @@ def _finish(network: Network, task: Task) -> Model:
     )
     print("Exported: " + ", ".join(f"{name} {value:.4g}" for name, value in card.scores.items()), flush=True)
     return Model(card, graph, tensors_beside(graph, network))
+
+
+def recipe_of(model: Model) -> Recipe:
+    return msgspec.convert(model.card.recipe, Recipe, strict=False)
+
+
+def predictor_of(model: Model) -> Predict:
+    """The exported graph takes whole frames, so single patches go through torch."""
+    if recipe_of(model).lists_patches:
+        return Predictor(restore_network(model).to(memory_format=torch.channels_last))  # type: ignore[call-overload]
+    return CpuRunner(model.graph)
+
+
+def _from_imagenet(recipe: Recipe) -> Network:
+    try:
+        return build_network(recipe, recipe.imagenet)
+    except Exception as error:  # each way of downloading has its own errors
+        cause = str(error).partition("\n")[0]
+        raise TrainingError(
+            f"ImageNet weights for {recipe.title} could not be had ({cause}). "
+            "Connect to the internet, or use --start-from or --set imagenet=false."
+        ) from error

@@ -14,9 +14,10 @@ from drviewer.imaging.photograph import Photograph, Pixels
 from drviewer.imaging.pictures import decode_picture
 from drviewer.imaging.preprocessing import NetworkInputs
 from drviewer.models.geometry import CELL, LESION_KINDS, RED_KINDS
-from trainer.crops import lesion_centres
-from trainer.folders import Example
-from trainer.frames import frame_masks, read_example, read_masks
+from trainer.crops import is_healthy, lesion_centres
+from trainer.examples import Example
+from trainer.frames import read_example
+from trainer.masks import frame_masks, read_masks
 from trainer.metrics import Histogram, pixel_histogram
 from trainer.tasks.windows import window_labels
 
@@ -44,19 +45,20 @@ def try_example(analyser: Analyser, example: Example, altered: bool) -> Trial:
     if shipped.status != "analysed":
         unchecked = analyser.analyse_photograph(photograph, check_quality=False)
     trial = Trial(example, shipped, unchecked, survey(analyser.engine, inputs).faults["poor"])
-    if example.masks or example.labels.get("grade") == 0:
+    if example.lesions.keys() & RED_KINDS or is_healthy(example):
         _score_windows(trial, photograph, inputs)
-    if example.masks:
+    if example.lesions:
         _score_lesions(trial, photograph, inputs, analyser)
     for name, pixels in _alterations(photograph.pixels).items() if altered else ():
         changed = analyser.analyse_photograph(replace(photograph, pixels=pixels))
         trial.same_referral[name] = is_referred(changed) == is_referred(shipped)
+    trial.shipped, trial.unchecked = (replace(each, faint_lesions=()) for each in (shipped, unchecked))  # for memory
     return trial
 
 
 def _score_windows(trial: Trial, photograph: Photograph, inputs: NetworkInputs) -> None:
     frame, regions = inputs.frame, {region.box for region in trial.unchecked.regions}
-    labels = window_labels(frame_masks(trial.example, photograph, frame)) if trial.example.masks else None
+    labels = window_labels(frame_masks(trial.example, photograph, frame)) if trial.example.lesions else None
     for box in window_boxes(frame.mask):
         label = 0 if labels is None else int(labels[int(box.y) // CELL, int(box.x) // CELL])
         trial.windows.append(
@@ -65,11 +67,13 @@ def _score_windows(trial: Trial, photograph: Photograph, inputs: NetworkInputs) 
 
 
 def _score_lesions(trial: Trial, photograph: Photograph, inputs: NetworkInputs, analyser: Analyser) -> None:
-    masks, transform = read_masks(trial.example, photograph), inputs.frame.transform
+    masks, transform = [mask > 127 for mask in read_masks(trial.example, photograph)], inputs.frame.transform
     (logits,) = run(analyser.engine, "lesions", inputs)
     shift = (transform.scale - 1) / 2  # between pixel indices, not pixel corners
     matrix = np.array([[transform.scale, 0, transform.left + shift], [0, transform.scale, transform.top + shift]])
     for kind, plane, mask in zip(LESION_KINDS, logits, masks, strict=True):
+        if kind not in trial.example.lesions:
+            continue
         seen = np.where(inputs.frame.mask, plane, np.float32(-20))
         trial.pixels[kind] = pixel_histogram(cv2.warpAffine(seen, matrix, mask.shape[::-1], borderValue=-20), mask)
     boxes = np.array([lesion.box for lesion in trial.unchecked.lesions if lesion.kind in RED_KINDS]).reshape(-1, 4)

@@ -32,7 +32,7 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
     preprocessing: str
     size: int
     thresholds: dict[str, float]
-    recipe: dict[str, str | float | bool]
+    recipe: dict[str, str | int | float | bool]
     data: dict[str, int]  # training photographs in each folder
     scores: dict[str, float]  # on validation data
 
@@ -61,7 +61,7 @@ def save_model(model: Model, path: Path) -> None:
     partial.replace(path)
 
 
-def load_model(path: Path, role: Role) -> Model:
+def load_model(path: Path, role: Role | None = None) -> Model:
     try:
         with safetensors.safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}
@@ -75,6 +75,6 @@ def load_model(path: Path, role: Role) -> Model:
         raise ModelError(f"{path}: damaged, or not a DR Viewer model ({error})") from error
     if model.name != metadata.get("name"):
         raise ModelError(f"{path}: damaged (its weights do not match their fingerprint)")
-    if model.card.role != role:
+    if role not in (None, model.card.role):
         raise ModelError(f"{path}: holds a {model.card.role} model, not a {role} model")
     return model

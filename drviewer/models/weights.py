@@ -9,8 +9,9 @@ import onnx
 import torch
 from numpy.typing import NDArray
 
+from drviewer.models.design import Design
 from drviewer.models.file import Model
-from drviewer.models.networks import NETWORKS, Network
+from drviewer.models.networks import Network, build_network
 
 QUANTISED = "_quantized"  # ONNX Runtime's suffix for a weight's 8-bit form
 _FACTORS = ".factors"
@@ -35,7 +36,7 @@ def restore_network(model: Model) -> Network:
     state |= {
         name: np.multiply(levels, model.tensors[name + _FACTORS]) for name, levels in _levels(model.graph).items()
     }
-    network = NETWORKS[model.card.role]()
+    network = build_network(Design.of(model.card))
     network.load_state_dict({name: torch.tensor(values) for name, values in state.items()})
     return network.eval()
 

@@ -1,4 +1,6 @@
-import shutil
+import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -6,31 +8,44 @@ import torch
 from sklearn.metrics import average_precision_score
 
 from drviewer.analysis import Analyser
+from drviewer.models.design import ARCHITECTURES
 from drviewer.models.file import SHIPPED, load_model
-from drviewer.models.networks import NETWORKS
+from drviewer.models.networks import build_network
+from drviewer.models.weights import restore_network
 from tests.pictures import SAMPLE
 from trainer.cli import main
-from trainer.folders import TrainingError, read_folders
+from trainer.devices import Processes
+from trainer.examples import TrainingError
 from trainer.loop import Training
 from trainer.metrics import pixel_histogram, pixel_precision
 from trainer.recipe import BUILT_IN, load_recipe
-from trainer.tasks import TASKS
+from trainer.tasks import listed_patches, make_task
 from trainer.tasks.windows import UNSURE, window_labels
 
 
+def settings(*overrides):
+    return [f"--set={each}" for each in ("rounds=1", "steps=1", "batch=2", "imagenet=false", *overrides)]
+
+
 @pytest.fixture
-def training(folders, tmp_path):
+def training(examples, cache, tmp_path, monkeypatch):
+    monkeypatch.setattr(listed_patches, "_MOST_VALIDATED", 8)
+
     def make(name, *overrides, run="run"):
-        recipe = load_recipe(name, ["steps=2", "batch=2", *(["size=96"] if "grades" in name else []), *overrides])
-        task = TASKS[recipe.role](recipe, read_folders(folders), folders[0].parents[1] / "cache")
+        recipe = load_recipe(name, ["steps=2", "batch=2", *(["size=96"] if "grade" in name else []), *overrides])
         (tmp_path / run).mkdir(exist_ok=True)
         torch.manual_seed(0)
-        return Training(NETWORKS[recipe.role](), task, tmp_path / run, torch.device("cpu"))
+        return Training(build_network(recipe), make_task(recipe, examples, cache), tmp_path / run, Processes())
 
     return make
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+def test_every_architecture_has_a_recipe():
+    covered = {(recipe.role, recipe.title) for recipe in map(load_recipe, BUILT_IN)}
+    assert covered == {(role, name) for role, names in ARCHITECTURES.items() for name in names}
+
+
+@pytest.mark.parametrize("name", [name for name in BUILT_IN if not name.startswith("tune")])
 def test_every_recipe_learns_and_leaves_frozen_blocks_alone(training, name):
     run = training(name, "rounds=1")
     stem, head = next(run.network.parameters()), run.network.head.weight
@@ -38,6 +53,35 @@ def test_every_recipe_learns_and_leaves_frozen_blocks_alone(training, name):
     run.run()
     assert not head.equal(before[1]) and stem.equal(before[0]) == bool(run.recipe.frozen_through)
     assert np.isfinite([run.history[0]["loss"], run.history[0][run.task.goal]]).all()
+    run.checkpoint.unlink()
+
+
+def test_the_paper_s_patches_are_fifteen_a_lesion_and_only_its_own_split_leaks(training):
+    by_patient, by_patch = (training("paper-windows", f"split={split}").task for split in ("patients", "patches"))
+    by_patient.prepare(), by_patch.prepare()
+    assert (
+        [patch.label for patch in by_patient.patches["train"]].count(1)
+        == 9 * 15
+        == len(by_patient.patches["train"]) / 2
+    )
+    for task, leaks in ((by_patient, False), (by_patch, True)):
+        trained, validated = ({patch.example for patch in task.patches[split]} for split in ("train", "val"))
+        assert bool(trained & validated) == leaks
+    assert [len(part) for part in by_patch.patches.values()] == pytest.approx([656, 73, 81], abs=9)
+
+
+def test_a_kind_that_was_not_outlined_teaches_nothing(training):
+    task, logits = training("lesions").task, torch.full((1, 4, 8, 8), 3.0, requires_grad=True)
+    masks, known = (
+        torch.zeros(1, 4, 8, 8, dtype=torch.uint8),
+        torch.tensor([True, False, True, False])[None, :, None, None],
+    )
+    task.loss([logits], masks, known).backward()
+    assert logits.grad.abs().sum(dim=(0, 2, 3)).bool().tolist() == [True, False, True, False]
+    task.teacher = lambda pixels: [logits]
+    task.teacher.to = lambda device: task.teacher
+    completed, _ = task.complete(masks, [masks, known])
+    assert (completed[0, :, 0, 0] > 200).tolist() == [False, True, False, True]
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(training):
@@ -69,38 +113,62 @@ def test_training_stops_early_and_returns_the_best_round(training):
     assert run.run().head.weight.equal(heads[1]) and len(heads) == 4
 
 
-def test_from_folders_to_a_calibrated_model_in_use(folders, tmp_path, capsys):
-    places, models = [str(folder) for folder in folders], str(tmp_path / "models")
-    tuning = [
-        "--start-from",
-        str(SHIPPED / "lesions.drmodel"),
-        "--set",
-        "rounds=1",
-        "--set",
-        "steps=1",
-        "--set",
-        "learning_rate=1e-6",
+def test_two_processes_train_one_model(folders, cache, tmp_path):
+    places = [f"--{name}={path}" for name, path in (("output", tmp_path), ("models", tmp_path), ("cache", cache))]
+    torchrun = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--standalone",
+        "--local-addr=127.0.0.1",
+        "--nproc-per-node=2",
     ]
-    scratch = ["--run", str(tmp_path / "run"), "--cache", str(folders[0].parents[1] / "cache")]
-    assert main(["train", "lesions", *places, *tuning, *scratch, "--models", models]) == 0
+    command = [*torchrun, "-m", "trainer", "train", "survey", folders[0], *places, *settings("steps=3")]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0 and done.stdout.count("round 1,") == 1, done.stderr
+    assert json.loads(torch.load(tmp_path / "checkpoint.pt")["identity"])[-1] == 2
+    assert load_model(tmp_path / "survey.drmodel", "survey").card.data == {"grades/toy": 4}
+
+
+def test_from_folders_to_a_calibrated_model_in_use(folders, cache, tmp_path, capsys):
+    places, run = [*map(str, folders), f"--cache={cache}", f"--models={tmp_path / 'models'}"], f"--output={tmp_path}"
+    start = f"--start-from={SHIPPED / 'lesions.drmodel'}"
+    assert main(["train", "lesions", *places, run, start, *settings("learning_rate=1e-6")]) == 0
     card = load_model(tmp_path / "models" / "lesions.drmodel", "lesions").card
     assert card.data == {"grades/toy": 2, "lesions/toy": 1} and card.scores["AUPR HE"] > 0.5
-    assert main(["calibrate", *places, "--models", models]) == 0
-    assert Analyser(models).analyse(SAMPLE).models != Analyser().calibration.models
+    assert main(["calibrate", *places]) == 0
+    assert Analyser(tmp_path / "models").analyse(SAMPLE).models != Analyser().calibration.models
     capsys.readouterr()
-    assert main(["evaluate", *places, "--models", models]) == 0
+    assert main(["evaluate", *places, run]) == 0
     table = capsys.readouterr().out
     assert "| Referable AUC | 1.000" in table and "| Pixel AUPR, HE |  | 0." in table
 
 
-def test_all_of_a_folder_s_problems_are_listed_at_once(folders, tmp_path, capsys):
-    folder = shutil.copytree(folders[0], tmp_path / "bad")
-    rows = ["0.jpg;train;a;7", "1.jpg;train;b;0", "2.jpg;val;b;1", "gone.jpg;val;c;1", "3.jpg;later;d;1"]
-    (folder / "labels.csv").write_text("\n".join(["File;Split;Patient;Grade", *rows]))
-    assert main(["train", "grades", str(folder)]) == 1
-    errors = capsys.readouterr().err
-    for problem in ("grade 7", "patient b is in train and val", "gone.jpg", "split 'later'"):
-        assert problem in errors
+def test_one_model_is_scored_by_patch_and_by_photograph(folders, cache, tmp_path):
+    options = [f"--models={SHIPPED / 'windows.drmodel'}", f"--output={tmp_path}", f"--cache={cache}"]
+    assert main(["evaluate", *map(str, folders), *options]) == 0
+    patches, photographs = json.loads((tmp_path / "report.json").read_text())["classifications"]
+    assert patches["scores"]["AUC"]["value"] > 0.8 and np.sum(photographs["confusion"], axis=1).tolist() == [1, 1]
+
+
+def test_a_baseline_is_exported_and_comes_back_whole(folders, cache, tmp_path):
+    places = [f"--{name}={path}" for name, path in (("output", tmp_path), ("models", tmp_path), ("cache", cache))]
+    assert main(["train", "grade-eyenet", str(folders[0]), *places, *settings("size=96")]) == 0
+    restored = restore_network(load_model(tmp_path / "grades.drmodel"))
+    torch.testing.assert_close(restored.state_dict(), torch.load(tmp_path / "checkpoint.pt")["best"], atol=1e-3, rtol=0)
+
+
+def test_recipes_are_compared_in_a_report_that_needs_nothing_else(folders, cache, tmp_path, capsys):
+    (tmp_path / "a&b.toml").write_text('base = "grade-eyenet"\nseed = 3')
+    recipes, options = f"grade-eyenet,{tmp_path / 'a&b.toml'}", [f"--output={tmp_path}", f"--cache={cache}"]
+    assert main(["compare", recipes, str(folders[0]), *options, *settings("size=96")]) == 0
+    assert (
+        "|  | grade-eyenet | a&b |" in capsys.readouterr().out and "a&amp;b" in (tmp_path / "report.html").read_text()
+    )
+    page = (tmp_path / "a&b" / "report.html").read_text()
+    assert "worst mistakes" in page and page.count("src=") == page.count('src="data:') and ".jpg" not in page
+    (grades,) = json.loads((tmp_path / "a&b" / "report.json").read_text())["classifications"]
+    assert {"MCC", "QWK", "Specificity", "AUC"} <= grades["scores"].keys() and list(grades["roc"]) == ["0", "3"]
 
 
 def test_a_window_with_only_a_sliver_of_a_lesion_is_left_out():

@@ -1,7 +1,7 @@
 """A task is all that differs between the models' trainings."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,31 +9,44 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor
 
-from drviewer.imaging.photograph import Pixels
-from trainer.folders import Example, TrainingError, in_split
+from drviewer.models.networks import Network
+from trainer.classification import Assessment
+from trainer.devices import Predict
+from trainer.examples import SPLITS, Example, TrainingError, in_split
 from trainer.frames import FrameCache
 from trainer.recipe import Recipe
+from trainer.table import Table
 
-Floats = NDArray[np.float32]
-Predict = Callable[[Pixels], Sequence[Floats]]  # one image to the network's outputs for it
 Scores = dict[str, float]
 
 
 class Task(ABC):
     goal: str  # the validation score that training maximises
+    samples_per_photograph = 3  # in one round of fine-tuning
 
     def __init__(self, recipe: Recipe, examples: Sequence[Example], cache: Path) -> None:
         self.recipe = recipe
         usable = [example for example in examples if self.uses(example)]
-        self.training, self.validation = in_split(usable, "train"), in_split(usable, "val")
-        for split, found in (("train", self.training), ("val", self.validation)):
-            if lack := self.lacks(found):
-                raise TrainingError(f"the {split} split has no {lack}")
+        self.training, self.validation, self.test = (in_split(usable, split) for split in SPLITS)
         self.frames = FrameCache(cache, recipe.preprocessing, recipe.size)
+        self.operating_points: Scores = {}  # the finished model's thresholds
+        self.teacher: Network | None = None  # the model that training started from, if it was a trained one
+
+    def shortage(self) -> str | None:
+        splits = (("train", self.training), ("val", self.validation))
+        return next((f"the {name} split has no {lack}" for name, part in splits if (lack := self.lacks(part))), None)
+
+    def prepare(self) -> None:
+        if shortage := self.shortage():
+            raise TrainingError(shortage)
         self.frames.fill(self.training + self.validation)
 
     @abstractmethod
     def uses(self, example: Example) -> bool: ...
+
+    def scores(self, example: Example) -> bool:
+        """Whether a finished model can be scored on it."""
+        return self.uses(example)
 
     @abstractmethod
     def lacks(self, examples: Sequence[Example]) -> str | None:
@@ -47,7 +60,20 @@ class Task(ABC):
     def loss(self, outputs: Sequence[Tensor], *targets: Tensor) -> Tensor: ...
 
     @abstractmethod
-    def validate(self, predict: Predict) -> Scores: ...
+    def score(self, predict: Predict, examples: Sequence[Example]) -> Scores: ...
+
+    def validate(self, predict: Predict) -> Scores:
+        return self.score(predict, self.validation)
+
+    def complete(self, pixels: Tensor, targets: list[Tensor]) -> list[Tensor]:
+        """Fill in the targets that weren't annotated."""
+        return targets
+
+    def assess(self, predict: Predict, examples: Sequence[Example]) -> Assessment:
+        """Score a finished model for its report."""
+        self.frames.fill(examples)
+        scores = {name: f"{value:.3f}" for name, value in self.score(predict, examples).items()}
+        return Assessment(tables=[Table.of_columns("Scores", {"Score": scores})])
 
     def begin_round(self, number: int, predict: Predict) -> None:  # noqa: B027
         """Prepare a round. Whatever this sets must follow from its arguments, or resuming would differ."""

@@ -13,12 +13,16 @@ from scipy.special import softmax
 from torch import Tensor
 from torch.nn import functional
 
+from drviewer.analysis.grading import choose_grade
+from drviewer.analysis.heatmaps import grad_cam
 from drviewer.imaging.preprocessing import blank_level
-from drviewer.models.geometry import GRADE_COUNT
+from drviewer.models.geometry import CLASSES, GRADE_COUNT
 from trainer import augment
-from trainer.folders import Example, folder_name
+from trainer.classification import Assessment, Case, classify
+from trainer.devices import Predict
+from trainer.examples import Example, folder_name
 from trainer.metrics import quadratic_kappa
-from trainer.tasks.base import Predict, Scores, Task, draw_in_turn
+from trainer.tasks.base import Scores, Task, draw_in_turn
 
 _PAPER_ROTATIONS = (0, 90, 120, 180, 270)
 
@@ -48,28 +52,31 @@ class GradeTask(Task):
             zoom, degrees = rng.choice((1, 1.15)), rng.choice(_PAPER_ROTATIONS)
             matrix = augment.placement(centre, recipe.size, zoom, degrees, rng.random() < 0.5)
             image = augment.warp(image, matrix, recipe.size, blank)
-        else:
+        elif recipe.augmentation == "strong":
             if rng.random() < 0.25:
                 image = augment.cut_off(rng, image, blank)
             shift = rng.normal(0, 0.015 * recipe.size, 2)
             matrix = augment.random_placement(rng, centre + shift, recipe.size, rng.uniform(0.9, 1.15))
             image = augment.warp(image, matrix, recipe.size, blank, cv2.INTER_CUBIC)
             image = augment.degrade(rng, augment.recolour(rng, image), chance=0.25, lowest_scale=0.6)
-        return image, np.array(example.labels["grade"], np.int64)
+        least = int(example.labels["grade"])
+        return image, np.array(least), np.array(GRADE_COUNT - 1 if "or_worse" in example.labels else least)
 
     def loss(self, outputs: Sequence[Tensor], *targets: Tensor) -> Tensor:
-        logits, (grades,) = outputs[0], targets
-        entropy = functional.cross_entropy(logits, grades)
+        logits, (least, most) = outputs[0], targets
+        grades = torch.arange(GRADE_COUNT, device=logits.device)
+        wrong = (grades < least[:, None]) | (grades > most[:, None])
+        entropy = -logits.log_softmax(dim=1).masked_fill(wrong, -torch.inf).logsumexp(dim=1).mean()
         if self.recipe.loss == "paper":
             return entropy
-        expected = logits.softmax(dim=1) @ torch.arange(GRADE_COUNT, device=logits.device).float()
-        return 0.5 * entropy + functional.smooth_l1_loss(expected, grades.float())
+        expected = logits.softmax(dim=1) @ grades.float()
+        return 0.5 * entropy + functional.smooth_l1_loss(expected, expected.detach().clamp(least, most))
 
-    def validate(self, predict: Predict) -> Scores:
-        logits = np.array([predict(self.frames.pixels(example))[0] for example in self.validation])
-        expected = softmax(logits, axis=1) @ np.arange(GRADE_COUNT)
-        grades = np.array([int(example.labels["grade"]) for example in self.validation])
-        folders = np.array([folder_name(example.folder) for example in self.validation])
+    def score(self, predict: Predict, examples: Sequence[Example]) -> Scores:
+        means = [softmax(predict(self.frames.pixels(example))[0]) @ np.arange(GRADE_COUNT) for example in examples]
+        expected = np.array([example.credited(mean) for example, mean in zip(examples, means, strict=True)])
+        grades = np.array([int(example.labels["grade"]) for example in examples])
+        folders = np.array([folder_name(example.folder) for example in examples])
         # Quadratic kappa before rounding, which is steadier on a few hundred photographs.
         chance = np.mean((expected[:, None] - grades) ** 2)
         scores = {self.goal: float(1 - np.mean((expected - grades) ** 2) / chance)}
@@ -77,3 +84,13 @@ class GradeTask(Task):
             chosen = folders == folder
             scores[f"QWK {folder}"] = quadratic_kappa(grades[chosen], expected[chosen].round().astype(int))
         return scores
+
+    def assess(self, predict: Predict, examples: Sequence[Example]) -> Assessment:
+        self.frames.fill(examples)
+        cases = []
+        for example in examples:
+            logits, maps = predict(self.frames.pixels(example))
+            probabilities, cam = softmax(logits), grad_cam(maps, 1 + int(logits[1:].argmax()))
+            grade = int(logits.argmax()) if self.recipe.loss == "paper" else choose_grade(probabilities)
+            cases.append(Case.of_grade(example, grade, probabilities, cam))
+        return Assessment(classifications=[classify("Grades", CLASSES["grades"], cases)])

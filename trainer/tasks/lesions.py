@@ -1,16 +1,20 @@
 """Training the lesion mapper on outlined photographs."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
+import torch
 from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
 from drviewer.models.geometry import LESION_KINDS
+from trainer.devices import Floats, Predict, mixed_precision
+from trainer.examples import Example
 from trainer.metrics import pixel_histogram, pixel_precision
-from trainer.tasks.base import Floats, Predict, Scores
+from trainer.tasks.base import Scores
 from trainer.tasks.patches import PatchTask
 
 
@@ -18,12 +22,25 @@ class LesionTask(PatchTask):
     goal = "mean AUPR"
     kind_shares = (0.3, 0.33, 0.2, 0.17)
 
+    def scores(self, example: Example) -> bool:
+        return bool(example.lesions)
+
     def sample(self, rng: Generator, position: int) -> tuple[NDArray[np.generic], ...]:
-        image, masks = self.crops.draw(rng)
-        return image, masks.transpose(2, 0, 1)
+        image, masks, known = self.crops.draw(rng)
+        return image, masks.transpose(2, 0, 1), known[:, None, None]
+
+    def complete(self, pixels: Tensor, targets: list[Tensor]) -> list[Tensor]:
+        """For a kind that wasn't outlined, keep to what the first model saw, or it would be forgotten."""
+        masks, known = targets
+        if self.teacher is None or known.all():
+            return targets
+        with torch.no_grad(), mixed_precision(pixels.device):
+            seen = 255 * self.teacher.to(pixels.device)(pixels)[0].float().sigmoid()
+        return [torch.where(known, masks, seen), torch.ones_like(known)]
 
     def loss(self, outputs: Sequence[Tensor], *targets: Tensor) -> Tensor:
-        logits, truth = outputs[0].contiguous(), targets[0] / 255
+        truth, known = targets[0] / 255, targets[1]
+        logits = outputs[0].contiguous().masked_fill(~known, -30)  # no loss and no gradient
         found, over_batch = logits.sigmoid(), (0, 2, 3)
         # The constant gives a gradient to false alarms in a batch that has none of a kind.
         dice = (2 * (found * truth).sum(over_batch) + 50) / ((found + truth).sum(over_batch) + 50)
@@ -33,12 +50,11 @@ class LesionTask(PatchTask):
         side = outputs[0].shape[1] // 8
         return outputs[0].max(axis=0).reshape(side, 8, side, 8).max(axis=(1, 3))
 
-    def validate(self, predict: Predict) -> Scores:
-        histograms = []
-        for example in self.validation:
+    def score(self, predict: Predict, examples: Sequence[Example]) -> Scores:
+        histograms = defaultdict(list)
+        for example in examples:
             logits, masks = predict(self.frames.pixels(example))[0], self.frames.masks(example)
-            histograms.append([pixel_histogram(plane, masks[..., index] > 127) for index, plane in enumerate(logits)])
-        scores = {
-            f"AUPR {kind}": pixel_precision([h[index] for h in histograms]) for index, kind in enumerate(LESION_KINDS)
-        }
+            for index in np.flatnonzero(example.known_kinds):
+                histograms[LESION_KINDS[index]].append(pixel_histogram(logits[index], masks[..., index] > 127))
+        scores = {f"AUPR {kind}": pixel_precision(counts) for kind, counts in histograms.items()}
         return {self.goal: float(np.nanmean(list(scores.values()))), **scores}

@@ -7,18 +7,20 @@ from functools import cached_property
 import numpy as np
 
 from trainer.crops import Crops, is_healthy
-from trainer.folders import Example
-from trainer.tasks.base import Floats, Predict, Task
+from trainer.devices import Floats, Predict
+from trainer.examples import Example
+from trainer.tasks.base import Task
 
 
 class PatchTask(Task):
+    samples_per_photograph = 40
     kind_shares: tuple[float, ...]  # how often a patch is placed on each kind of lesion
 
     def uses(self, example: Example) -> bool:
-        return bool(example.masks) or (is_healthy(example) and example.split == "train")
+        return bool(example.lesions) or (is_healthy(example) and example.split == "train")
 
     def lacks(self, examples: Sequence[Example]) -> str | None:
-        return None if any(example.masks for example in examples) else "photographs with lesion masks"
+        return None if any(any(e.lesions.values()) for e in examples) else "photographs with outlined lesions"
 
     @cached_property
     def crops(self) -> Crops:

@@ -17,9 +17,10 @@ from drviewer.imaging.frame import FRAME_SIZE
 from drviewer.imaging.photograph import Pixels
 from drviewer.models.geometry import FAULTS, LANDMARK_CELL, LANDMARKS
 from trainer import augment
-from trainer.folders import Example
+from trainer.devices import Floats, Predict
+from trainer.examples import Example
 from trainer.impostors import impostor
-from trainer.tasks.base import Floats, Predict, Scores, Task, draw_in_turn
+from trainer.tasks.base import Scores, Task, draw_in_turn
 
 _GOOD_REFUSED = 0.02  # the share of good validation photographs that the quality threshold refuses
 
@@ -28,7 +29,7 @@ class SurveyTask(Task):
     goal = "mean"
 
     def uses(self, example: Example) -> bool:
-        return not example.masks
+        return bool(example.labels)
 
     def lacks(self, examples: Sequence[Example]) -> str | None:
         if not {example.labels.get("quality") for example in examples} >= {0, 1}:
@@ -80,9 +81,9 @@ class SurveyTask(Task):
         )
         return faults.mean(dim=0).sum() + 0.15 * maps.mean(dim=0).sum()
 
-    def validate(self, predict: Predict) -> Scores:
+    def score(self, predict: Predict, examples: Sequence[Example]) -> Scores:
         poor, scores, hits = [], [], []
-        for example in self.validation:
+        for example in examples:
             faults, maps = predict(self.frames.pixels(example))
             if "quality" in example.labels:
                 poor.append(example.labels["quality"] == 0)

@@ -1,21 +1,30 @@
 """Training DR-ResNet50 to tell whether a window holds a red lesion."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 from numpy.typing import NDArray
-from scipy.special import expit
+from scipy.special import expit, softmax
 from sklearn.metrics import roc_auc_score
 from torch import Tensor
 from torch.nn import functional
 
+from drviewer.analysis.heatmaps import grad_cam
+from drviewer.analysis.regions import window_boxes
+from drviewer.imaging.frame import Box
 from drviewer.imaging.photograph import Pixels
-from drviewer.models.geometry import CELL, WINDOW, WINDOW_CELLS
-from trainer.crops import within_field
-from trainer.tasks.base import Floats, Predict, Scores
+from drviewer.models.geometry import CELL, CLASSES, RED_KINDS, WINDOW, WINDOW_CELLS
+from trainer.classification import Assessment, Case, classify
+from trainer.crops import is_healthy, within_field
+from trainer.devices import Floats, Predict
+from trainer.examples import Example
+from trainer.masks import DOUBTFUL
+from trainer.tasks.base import Scores
 from trainer.tasks.patches import PatchTask
 
 UNSURE = -1
@@ -27,19 +36,38 @@ _LEAST_AREA = 6  # frame pixels of lesion; less is a sliver of one that lies in 
 def window_labels(masks: Pixels, cells_across: int = WINDOW_CELLS) -> NDArray[np.int64]:
     """For the window at each cell: 1 with a red lesion, 0 with none, `UNSURE` with only a sliver."""
     red = np.maximum(masks[..., 0], masks[..., 1])
-    cells = red.reshape(len(red) // CELL, CELL, -1, CELL).sum(axis=(1, 3)) / 255
-    areas = sliding_window_view(cells, (cells_across, cells_across)).sum(axis=(2, 3))
-    return np.select([areas >= _LEAST_AREA, areas == 0], [1, 0], UNSURE)
+
+    def totals(values: Pixels) -> NDArray[np.integer]:
+        cells = values.reshape(len(red) // CELL, CELL, -1, CELL).sum(axis=(1, 3))
+        return sliding_window_view(cells, (cells_across, cells_across)).sum(axis=(2, 3))
+
+    return np.select([totals(red * (red > DOUBTFUL)) >= 255 * _LEAST_AREA, totals(red) == 0], [1, 0], UNSURE)
 
 
 class WindowTask(PatchTask):
     goal = "AUC"
+    BY_PHOTOGRAPH = "Photographs, by any positive patch"
     kind_shares = (0.65, 0.35, 0, 0)
 
+    @property
+    def threshold(self) -> float:
+        return self.operating_points.get("window", 0.5)
+
+    def uses(self, example: Example) -> bool:
+        return super().uses(example) and self.scores(example)
+
+    def scores(self, example: Example) -> bool:
+        return bool(example.lesions.keys() & RED_KINDS) or is_healthy(example)
+
+    def lacks(self, examples: Sequence[Example]) -> str | None:
+        # With one kind alone, no window is known to be free of red lesions.
+        both = any(example.known_kinds[: len(RED_KINDS)].all() for example in examples)
+        return None if both else "photographs with both microaneurysms and haemorrhages outlined"
+
     def sample(self, rng: Generator, position: int) -> tuple[NDArray[np.generic], ...]:
-        draw = self.crops.draw_as_published if self.recipe.augmentation == "paper" else self.crops.draw
-        image, masks = draw(rng)
-        return image, window_labels(masks), window_labels(masks, 1)
+        image, masks, known = self.crops.draw(rng)
+        labels = window_labels(masks), window_labels(masks, 1)
+        return image, *(each if known[: len(RED_KINDS)].all() else np.where(each == 1, 1, UNSURE) for each in labels)
 
     def loss(self, outputs: Sequence[Tensor], *targets: Tensor) -> Tensor:
         (logits, class_maps), (labels, cell_labels) = outputs, targets
@@ -55,16 +83,54 @@ class WindowTask(PatchTask):
     def suspicion(self, outputs: Sequence[Floats]) -> Floats:
         return outputs[1][1] - outputs[1][0]
 
-    def validate(self, predict: Predict) -> Scores:
-        return {self.goal: float(roc_auc_score(*self._scored_windows(predict)))}
+    def score(self, predict: Predict, examples: Sequence[Example]) -> Scores:
+        return {self.goal: float(roc_auc_score(*self._scored_windows(predict, examples)))}
 
     def thresholds(self, predict: Predict) -> Scores:
-        labels, scores = self._scored_windows(predict)
+        labels, scores = self._scored_windows(predict, self.validation)
         return {"window": float(np.quantile(scores[labels == 1], 1 - _SENSITIVITY))}
 
-    def _scored_windows(self, predict: Predict) -> tuple[NDArray[np.int64], Floats]:
+    def assess(self, predict: Predict, examples: Sequence[Example]) -> Assessment:
+        """As many windows without a red lesion as with one, and each photograph by its worst window."""
+        self.frames.fill(examples)
+        seen = [self._cases(predict, example) for example in examples]
+        rng = np.random.default_rng(0)
+        sides = [[case for cases in seen for case in cases if case.truth == truth] for truth in (0, 1)]
+        balanced = [side[index] for side in sides for index in rng.permutation(len(side))[: min(map(len, sides))]]
+        return self._assessment({"Patches": balanced, self.BY_PHOTOGRAPH: self._photograph_cases(seen)})
+
+    def _photograph_cases(self, seen: Sequence[list[Case]]) -> list[Case]:
+        truths = [{case.truth for case in cases} for cases in seen]
+        worst = [max(cases, key=lambda case: case.probabilities[1]) for cases in seen]
+        pairs = zip(worst, truths, strict=True)
+        return [replace(case, truth=int(1 in truth)) for case, truth in pairs if 1 in truth or truth == {0}]
+
+    def _assessment(self, cases: dict[str, list[Case]]) -> Assessment:
+        mixed = {title: each for title, each in cases.items() if len({case.truth for case in each}) == 2}
+        return Assessment(classifications=[classify(title, CLASSES["windows"], each) for title, each in mixed.items()])
+
+    def _cases(self, predict: Predict, example: Example) -> list[Case]:
+        frame = self.frames.pixels(example)
+        labels = window_labels(self.frames.masks(example)) if example.lesions else None
+        boxes = window_boxes((frame != frame[0, 0]).any(axis=2).view(np.uint8))
+        truths = [0 if labels is None else int(labels[int(box.y) // CELL, int(box.x) // CELL]) for box in boxes]
+        return list(map(partial(self._case, example), truths, boxes, *self._see(predict, frame, boxes)))
+
+    def _see(self, predict: Predict, frame: Pixels, boxes: Sequence[Box]) -> tuple[Sequence[Floats], Sequence[Floats]]:
+        """Each window's two logits, and its class maps."""
+        logits, maps = predict(frame)
+        cells = [(int(box.y) // CELL, int(box.x) // CELL) for box in boxes]
+        return [logits[:, y, x] for y, x in cells], [
+            maps[:, y : y + WINDOW_CELLS, x : x + WINDOW_CELLS] for y, x in cells
+        ]
+
+    def _case(self, example: Example, truth: int, box: Box, logits: Floats, maps: Floats) -> Case:
+        probabilities = softmax(logits.ravel())
+        return Case(example, truth, int(probabilities[1] >= self.threshold), probabilities, grad_cam(maps, 1), box)
+
+    def _scored_windows(self, predict: Predict, examples: Sequence[Example]) -> tuple[NDArray[np.int64], Floats]:
         labels, scores = [], []
-        for example in self.validation:
+        for example in (example for example in examples if example.known_kinds[: len(RED_KINDS)].all()):
             frame, truth = self.frames.pixels(example), window_labels(self.frames.masks(example))
             logits = predict(frame)[0]
             centres = np.argwhere(np.ones_like(truth))[:, ::-1] * CELL + WINDOW // 2

@@ -7,21 +7,22 @@ import timm
 from torch import Tensor, nn
 from torch.nn import functional
 
+from drviewer.models.design import Design
+
 
 class Network(nn.Module):
-    title: ClassVar[str]
-    imagenet_weights: ClassVar[str]
     # Whether 8-bit activations keep its accuracy and make it faster on a CPU.
     integer_arithmetic: ClassVar[bool] = False
 
-    def __init__(self, pretrained: bool = False) -> None:
+    def __init__(self, design: Design, backbone: nn.Module) -> None:
         super().__init__()
-        self.backbone: Any = timm.create_model(self.imagenet_weights, pretrained=pretrained, num_classes=0)
+        self.design = design
+        self.backbone: Any = backbone
         self._frozen: list[nn.Module] = []
 
     def blocks(self) -> list[nn.Module]:
-        """The backbone's stem, then its blocks from the first."""
-        raise NotImplementedError
+        """The backbone's stem, then its blocks from the first, as far as they can be frozen."""
+        return []
 
     def freeze(self, through_block: int, statistics: bool) -> None:
         """Fix the first blocks' weights, and if asked the whole backbone's batch-norm statistics."""
@@ -37,7 +38,11 @@ class Network(nn.Module):
         return self
 
     def standardise(self, pixels: Tensor) -> Tensor:
-        return (pixels.permute(0, 3, 1, 2).float() - 128) / 24  # about the spread of a flattened frame
+        return (pixels.permute(0, 3, 1, 2).float() - 128) / self.design.spread
+
+
+def imagenet_backbone(name: str, pretrained: bool) -> nn.Module:
+    return timm.create_model(name, pretrained=pretrained, num_classes=0)
 
 
 def convolution(inputs: int, outputs: int, size: int, padding: int | None = None) -> nn.Sequential:

@@ -3,26 +3,44 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
+from drviewer.models.design import Design
 from drviewer.models.geometry import CELL, WINDOW_CELLS
-from drviewer.models.networks.base import Network
+from drviewer.models.networks.base import Network, imagenet_backbone
 
 _SKIPS = {13: 7, 16: 11}  # target block: source block
 
 
-class DRResNet50(Network):
-    """ResNet50 with two reinforced skips, max pooling over a window, and two outputs.
+class WindowClassifier(Network):
+    """Features at each cell, pooling over a window, and two outputs.
 
-    Given one window it is the published classifier. Given more, it scores the window at every
+    Given one window it is a patch classifier. Given more, it scores the window at every
     cell in one pass, so that overlapping windows share their convolutions.
     """
 
-    title = "DR-ResNet50"
-    imagenet_weights = "resnet50.a1_in1k"
+    head: nn.Conv2d
+
+    def features(self, pixels: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def classify(self, features: Tensor) -> Tensor:
+        pool = functional.max_pool2d if self.design.pooling == "max" else functional.avg_pool2d
+        return self.head(pool(features, WINDOW_CELLS, stride=1))
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        """Each window's two logits, and each cell's class maps, from which Grad-CAM follows."""
+        features = self.features(pixels)
+        return self.classify(features), functional.conv2d(features, self.head.weight)
+
+
+class DRResNet50(WindowClassifier):
+    """ResNet50 with two reinforced skips."""
+
     integer_arithmetic = True
 
-    def __init__(self, pretrained: bool = False) -> None:
-        super().__init__(pretrained)
-        self.skips = nn.ModuleDict({"13": _reinforced_skip(512, 1024), "16": _reinforced_skip(1024, 2048)})
+    def __init__(self, design: Design, pretrained: bool) -> None:
+        super().__init__(design, imagenet_backbone("resnet50.a1_in1k", pretrained))
+        wanted = (("13", design.rsk1, 512), ("16", design.rsk2, 1024))
+        self.skips = nn.ModuleDict({block: _reinforced_skip(width, 2 * width) for block, on, width in wanted if on})
         self.head = nn.Conv2d(2048, 2, 1)
 
     def blocks(self) -> list[nn.Module]:
@@ -35,18 +53,11 @@ class DRResNet50(Network):
         x = self.standardise(pixels[:, CELL // 2 :, CELL // 2 :])
         sources: dict[int, Tensor] = {}
         for number, block in enumerate(self.blocks()):
-            x = _with_skip(block, x, self.skips[str(number)](sources[_SKIPS[number]])) if number in _SKIPS else block(x)
+            skipped = str(number) in self.skips
+            x = _with_skip(block, x, self.skips[str(number)](sources[_SKIPS[number]])) if skipped else block(x)
             if number in _SKIPS.values():
                 sources[number] = x
         return x
-
-    def classify(self, features: Tensor) -> Tensor:
-        return self.head(functional.max_pool2d(features, WINDOW_CELLS, stride=1))
-
-    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        """Each window's two logits, and each cell's class maps, from which Grad-CAM follows."""
-        features = self.features(pixels)
-        return self.classify(features), functional.conv2d(features, self.head.weight)
 
 
 def _reinforced_skip(inputs: int, outputs: int) -> nn.Sequential:

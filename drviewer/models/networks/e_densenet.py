@@ -2,20 +2,25 @@
 
 from torch import Tensor, nn
 
+from drviewer.models.design import Design
 from drviewer.models.geometry import GRADE_COUNT
-from drviewer.models.networks.base import Network, convolution
+from drviewer.models.networks.base import Network, convolution, imagenet_backbone
+
+_DENSENETS = {
+    "E-DenseNet": "densenet121.ra_in1k",
+    "E-DenseNet-169": "densenet169.tv_in1k",
+    "E-DenseNet-201": "densenet201.tv_in1k",
+}
 
 
 class EDenseNet(Network):
-    """DenseNet-BC-121, EyeNet's three convolutions, global average pooling and five outputs."""
+    """DenseNet-BC, EyeNet's three convolutions, global average pooling and five outputs."""
 
-    title = "E-DenseNet"
-    imagenet_weights = "densenet121.ra_in1k"
-
-    def __init__(self, pretrained: bool = False) -> None:
-        super().__init__(pretrained)
+    def __init__(self, design: Design, pretrained: bool) -> None:
+        super().__init__(design, imagenet_backbone(_DENSENETS[design.title], pretrained))
         # An even kernel shifts a map by half a cell. These paddings keep it centred, one cell wider.
-        self.eyenet = nn.Sequential(convolution(1024, 32, 4, 2), convolution(32, 32, 4, 1), convolution(32, 32, 4, 2))
+        first = convolution(self.backbone.num_features, 32, 4, 2)
+        self.eyenet = nn.Sequential(first, convolution(32, 32, 4, 1), convolution(32, 32, 4, 2))
         self.dropout = nn.Dropout2d(0.5)
         self.head = nn.Conv2d(32, GRADE_COUNT, 1)
 

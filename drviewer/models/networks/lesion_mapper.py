@@ -3,17 +3,16 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
+from drviewer.models.design import Design
 from drviewer.models.geometry import LESION_KINDS
-from drviewer.models.networks.base import Decoder, Network
+from drviewer.models.networks.base import Decoder, Network, imagenet_backbone
 
 
 class LesionMapper(Network):
-    title = "Lesion mapper"
-    imagenet_weights = "resnet18.a1_in1k"
     integer_arithmetic = True
 
-    def __init__(self, pretrained: bool = False) -> None:
-        super().__init__(pretrained)
+    def __init__(self, design: Design, pretrained: bool) -> None:
+        super().__init__(design, imagenet_backbone("resnet18.a1_in1k", pretrained))
         del self.backbone.layer4  # three quarters of the weights, for context that lesions don't need
         self.decoder = Decoder((256, 128, 64, 64), (96, 64, 32))
         # Each cell of the half-size map predicts its four pixels: no layer runs at full size.

@@ -3,16 +3,14 @@
 import torch
 from torch import Tensor, nn
 
+from drviewer.models.design import Design
 from drviewer.models.geometry import FAULTS, LANDMARKS
-from drviewer.models.networks.base import Decoder, Network
+from drviewer.models.networks.base import Decoder, Network, imagenet_backbone
 
 
 class Surveyor(Network):
-    title = "Surveyor"
-    imagenet_weights = "resnet18.a1_in1k"
-
-    def __init__(self, pretrained: bool = False) -> None:
-        super().__init__(pretrained)
+    def __init__(self, design: Design, pretrained: bool) -> None:
+        super().__init__(design, imagenet_backbone("resnet18.a1_in1k", pretrained))
         del self.backbone.layer4
         # The fovea is found from the disc and the arcades, half a frame away.
         self.context = nn.Sequential(*(_dilated(inputs, step) for inputs, step in ((256, 1), (96, 2), (96, 4))))

@@ -1,0 +1,83 @@
+"""Time to equal validation accuracy, beside a plain PyTorch loop: python -m tests.benchmarks.training FOLDER"""
+
+import argparse
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from drviewer.models.networks import build_network
+from trainer.dataset import load_dataset
+from trainer.devices import Processes
+from trainer.loop import Training
+from trainer.recipe import load_recipe
+from trainer.tasks import make_task
+
+
+def plain(task):
+    """The paper's recipe in float32, channels first. Returns each round's accuracy and seconds so far."""
+    recipe, history, started = task.recipe, [], time.perf_counter()
+    torch.manual_seed(recipe.seed)
+    network = build_network(recipe, pretrained=True)
+    network.standardise = lambda pixels, original=network.standardise: original(pixels).contiguous()
+    network.freeze(recipe.frozen_through, statistics=False)
+    body = [p for name, p in network.named_parameters() if p.requires_grad and not name.startswith("head")]
+    groups = [{"params": body}, {"params": network.head.parameters(), "lr": recipe.learning_rate * 20}]
+    optimiser = torch.optim.SGD(groups, recipe.learning_rate, momentum=0.9, weight_decay=recipe.weight_decay)
+
+    @torch.no_grad()
+    def predict(pixels):
+        return [output.numpy() for output in network.eval()(torch.from_numpy(pixels))]
+
+    for step in range(recipe.rounds * recipe.steps):
+        samples = [task.sample(None, step * recipe.batch + place) for place in range(recipe.batch)]
+        pixels, *targets = (torch.from_numpy(np.stack(part)) for part in zip(*samples, strict=True))
+        optimiser.zero_grad()
+        task.loss(network.train()(pixels), *targets).backward()
+        optimiser.step()
+        if (step + 1) % recipe.steps == 0:
+            history.append((task.validate(predict)["accuracy"], time.perf_counter() - started))
+            print(f"Plain PyTorch: {history[-1][0]:.3f} after {history[-1][1]:.0f} s", flush=True)
+    return history
+
+
+def ours(task, accuracy):
+    """Seconds until a round validates as well, or None."""
+    started = time.perf_counter()
+
+    def stop_when_equal(history):
+        if history and history[-1]["accuracy"] >= accuracy:
+            raise StopIteration
+
+    torch.manual_seed(task.recipe.seed)
+    with tempfile.TemporaryDirectory() as run:
+        try:
+            Training(build_network(task.recipe, pretrained=True), task, Path(run), Processes()).run(stop_when_equal)
+        except StopIteration:
+            return time.perf_counter() - started
+    return None
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("folder", type=Path, help="with red lesions marked")
+    parser.add_argument("--rounds", type=int, default=4, help="of the plain loop")
+    parser.add_argument("--steps", type=int, default=60)
+    options, cache = parser.parse_args(), Path("runs/frames")
+    examples = load_dataset([options.folder], cache).examples
+
+    def task_of(name, rounds):
+        task = make_task(load_recipe(name, [f"rounds={rounds}", f"steps={options.steps}", "patience=99"]), examples, cache)
+        task.prepare()
+        return task
+
+    accuracy, seconds = max(plain(task_of("paper-windows", options.rounds)), key=lambda entry: entry[0])
+    for name in ("paper-windows", "patch-tuned"):
+        taken = ours(task_of(name, 2 * options.rounds), accuracy)
+        print(f"{name}: {accuracy:.3f} " + (f"after {taken:.0f} s, {taken / seconds:.2f} of the time" if taken else "not reached"))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,80 @@
+"""What a researcher runs: train by a recipe, score a model, compare recipes."""
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+
+from drviewer.models.file import SUFFIX, load_model, save_model
+from trainer.classification import Assessment
+from trainer.dataset import Dataset
+from trainer.devices import Predict, Predictor, Processes
+from trainer.evaluate import assess_analysis, try_all
+from trainer.examples import TrainingError, in_split
+from trainer.recipe import Recipe
+from trainer.report import Report
+from trainer.table import Table
+from trainer.tasks import Task, make_task
+from trainer.train import finish, predictor_of, recipe_of, train
+
+
+def train_model(recipe: Recipe, data: Dataset, run: Path, models: Path, cache: Path, start_from: Path | None) -> None:
+    task, processes = make_task(recipe, data.examples, cache), Processes()
+    network, history = train(task, run, processes, load_model(start_from, recipe.role) if start_from else None)
+    processes.part()
+    if processes.leads:
+        model = finish(network, task)
+        models.mkdir(parents=True, exist_ok=True)
+        save_model(model, models / f"{recipe.role}{SUFFIX}")
+        print(f"Wrote {models / recipe.role}{SUFFIX}", flush=True)
+        task.operating_points = model.card.thresholds
+        Report(model.name, data, _test(task, predictor_of(model)), {recipe.title: history}, recipe).publish(run)
+
+
+def evaluate(data: Dataset, split: str, models: Path | None, run: Path, cache: Path) -> None:
+    """`models` is a folder, for the whole analysis, or one model's file."""
+    if not (examples := in_split(data.examples, split)):
+        raise TrainingError(f"the folders have no {split} split")
+    if models is None or models.is_dir():
+        trials = try_all(examples, models)
+        title, assessment = ", ".join(trials[0].shipped.models), assess_analysis(trials)
+    else:
+        model = load_model(models)
+        task = make_task(msgspec.structs.replace(recipe_of(model), folds=0, fold=0, split="patients"), [], cache)
+        task.operating_points = model.card.thresholds
+        if not (usable := [example for example in examples if task.scores(example)]):
+            raise TrainingError(f"the {split} split has no labels by which to score {model.name}")
+        title, assessment = model.name, task.assess(predictor_of(model), usable)
+    assessment.notes.append(f"Scored on the split '{split}'.")
+    Report(title, data, assessment).publish(run)
+
+
+def compare(recipes: Mapping[str, Recipe], data: Dataset, run: Path, cache: Path) -> None:
+    """Train each, and score its best round as it is, without exporting it."""
+    columns, histories, processes = {}, {}, Processes()
+    notes: dict[str, None] = {}
+    for name, recipe in recipes.items():
+        task = make_task(recipe, data.examples, cache)
+        network, histories[name] = train(task, run / name, processes)
+        if processes.leads:
+            predict = Predictor(network)
+            task.operating_points = task.thresholds(predict)
+            started, assessment = time.monotonic(), _test(task, predict)
+            minutes = sum(entry["seconds"] for entry in histories[name]) / 60
+            samples = len(histories[name]) * recipe.steps * recipe.batch * processes.count
+            columns[name] = assessment.figures() | {"Samples seen": samples, "Minutes of training": f"{minutes:.1f}"}
+            columns[name]["Seconds of scoring"] = f"{time.monotonic() - started:.0f}"
+            notes |= dict.fromkeys(assessment.notes)
+            Report(name, data, assessment, {name: histories[name]}, recipe).write(run / name)
+    processes.part()
+    if processes.leads:
+        table = Table.of_columns("Recipes", columns)
+        Report(", ".join(recipes), data, Assessment(list(notes), [table]), histories).publish(run)
+
+
+def _test(task: Task, predict: Predict) -> Assessment:
+    examples = [example for example in task.test if task.scores(example)]
+    if not examples or task.lacks(examples):
+        return Assessment(notes=["The test split has too few labels to score this model."])
+    return task.assess(predict, examples)

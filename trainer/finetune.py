@@ -1,0 +1,187 @@
+"""What a clinic runs: fine-tune whichever models its annotations support, and compare them with the active ones."""
+
+import hashlib
+import shutil
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import torch
+
+from drviewer.analysis import Analyser
+from drviewer.analysis.calibration import load_calibration, load_models
+from drviewer.models.file import SUFFIX, Model, save_model
+from drviewer.models.geometry import ROLES, Role
+from drviewer.models.retraining import MODELS, Comparison, Retraining
+from drviewer.models.weights import restore_network
+from trainer.calibrate import calibrate
+from trainer.classification import Assessment
+from trainer.dataset import Dataset
+from trainer.devices import Processes, mixed_precision
+from trainer.evaluate import classify_grades, figures, try_all
+from trainer.examples import SPLITS, Example, TrainingError, in_split
+from trainer.frames import cache_key
+from trainer.loop import History, prepare_network
+from trainer.metrics import Estimate
+from trainer.recipe import load_recipe
+from trainer.report import Report
+from trainer.table import Table
+from trainer.tasks import Task, make_task
+from trainer.train import finish, train
+
+_LEAST_GRADED, _LEAST_OUTLINED = (40, 8, 8), (5, 1, 1)  # photographs in each split
+_LEAST_STEPS = 20
+_EXPORT_SECONDS = 45
+_KEPT_FROM_MODEL = ("architecture", "rsk1", "rsk2", "pooling", "spread", "preprocessing", "size")
+_DECISIVE = (
+    "Grade QWK",
+    "Referable",
+    "Grades 3–4 referred",
+    "Grade 4 marked urgent",
+    "Red-lesion windows",
+    "Red lesions boxed",
+    "Pixel AUPR",
+    "Quality AUC",
+    "Disc within",
+    "Fovea within",
+)
+_NEGLIGIBLE = 0.005
+
+
+class Finetuning:
+    def __init__(self, data: Dataset, active: Path, cache: Path, overrides: Sequence[str] = ()) -> None:
+        self.data, self.active, self.models = data, active, load_models(active)
+        load_calibration(active, self.models)
+        self.tasks: dict[Role, Task] = {}
+        self.shortages: dict[Role, str] = {}
+        for role, model in self.models.items():
+            task = _sized_task(model, data.examples, cache, overrides)
+            if shortage := task.shortage() or _too_few(task):
+                self.shortages[role] = shortage
+            else:
+                self.tasks[role] = task
+
+    def __str__(self) -> str:
+        return "\n".join(
+            f"{model.card.architecture}: "
+            + (f"stays as it is, because {self.shortages[role]}" if role in self.shortages else "will be fine-tuned")
+            for role, model in self.models.items()
+        )
+
+    def minutes(self) -> float:
+        """An estimate, from a few steps and one analysis on this computer."""
+        analyser, device = Analyser(self.active, notify=print), Processes().device
+        started = time.monotonic()
+        analyser.analyse(self.data.examples[0].path)
+        analysed = len(in_split(self.data.examples, "val")) + 2 * len(in_split(self.data.examples, "test"))
+        seconds = (time.monotonic() - started) * analysed
+        for role, task in self.tasks.items():
+            recipe, side = task.recipe, task.recipe.crop or task.recipe.size
+            network = prepare_network(restore_network(self.models[role]), recipe, device).train()
+            for _ in range(3):  # the first steps are slow
+                started = time.monotonic()
+                with mixed_precision(device):
+                    loss = network(torch.zeros(recipe.batch, side, side, 3, dtype=torch.uint8, device=device))[0].sum()
+                loss.backward()
+                loss.item()
+            # Without its backward pass, a validation frame takes a third as long for each pixel.
+            validating = len(task.validation) * (recipe.size / side) ** 2 / recipe.batch / 3
+            seconds += (time.monotonic() - started) * recipe.rounds * (
+                1.1 * recipe.steps + validating
+            ) + _EXPORT_SECONDS
+        return seconds / 60
+
+    def run(self, output: Path) -> None:
+        """Each finished stage is kept, so that running it again goes on from there."""
+        state, processes, histories = Retraining(), Processes(), {}
+        work = output / "work" / self._fingerprint()
+        (work / MODELS).mkdir(parents=True, exist_ok=True)
+
+        def announce(stage: str) -> None:
+            state.stage = stage
+            if processes.leads:
+                state.write(output)
+
+        for role, task in self.tasks.items():
+            title, file = task.recipe.title, work / MODELS / f"{role}{SUFFIX}"
+
+            def watch(history: History, task: Task = task) -> None:
+                scores = [(entry["loss"], float(np.nan_to_num(entry[task.goal]))) for entry in history]
+                state.curves[task.recipe.title] = scores
+                announce(f"Training {task.recipe.title}: {len(history)} of {task.recipe.rounds} rounds done")
+
+            announce(f"Preparing the photographs for {title}")
+            network, histories[title] = train(task, work / role, processes, self.models[role], watch)
+            if processes.leads and not file.exists():
+                announce(f"Making {title} fast")
+                save_model(finish(network, task), file)
+        processes.part()
+        if not processes.leads:
+            return
+        announce("Calibrating")
+        calibrate(self.data.examples, work / MODELS, self.active)
+        announce("Comparing on the held-out patients")
+        held_out = in_split(self.data.examples, "test")
+        before, after = (try_all(held_out, models, alter=False) for models in (self.active, work / MODELS))
+        comparison = compare_figures(figures(before, before), figures(after, after), before[0].shipped.models)
+        table = Table(f"On {len(held_out)} held-out photographs", ["Active", "New"], comparison.figures)
+        assessment = Assessment([comparison.verdict, *str(self).splitlines()], [table], classify_grades(after))
+        Report("Fine-tuning", self.data, assessment, histories).publish(output)
+        shutil.copytree(work / MODELS, output / MODELS, dirs_exist_ok=True)
+        state.comparison = comparison
+        announce("Finished")
+        shutil.rmtree(output / "work")
+        print(f"The new models are in {output / MODELS}. Nothing uses them until you choose them.")
+
+    def _fingerprint(self) -> str:
+        """Other data, models or settings start afresh."""
+        data = [(cache_key(example), example.labels, example.split) for example in self.data.examples]
+        made_from = (data, [model.name for model in self.models.values()], [t.recipe for t in self.tasks.values()])
+        return hashlib.sha256(repr(made_from).encode()).hexdigest()[:12]
+
+
+def compare_figures(before: dict[str, Estimate], after: dict[str, Estimate], against: tuple[str, ...]) -> Comparison:
+    names = [name for name in before if name in after]
+    changes = {name: after[name].value - before[name].value for name in names if name.startswith(_DECISIVE)}
+    return Comparison(
+        against=against,
+        figures={name: (str(before[name]), str(after[name])) for name in names},
+        gains=tuple(name for name, change in changes.items() if change > _NEGLIGIBLE),
+        losses=tuple(name for name, change in changes.items() if change < -_NEGLIGIBLE),
+    )
+
+
+def _sized_task(model: Model, examples: Sequence[Example], cache: Path, overrides: Sequence[str]) -> Task:
+    """The task of fine-tuning `model`, with no more steps than the photographs can fill."""
+    kept = [f"{key}={model.card.recipe[key]}" for key in _KEPT_FROM_MODEL if key in model.card.recipe]
+    role, others = model.card.role, tuple(f"{other}." for other in ROLES if other != model.card.role)
+    own = [override.removeprefix(f"{role}.") for override in overrides if not override.startswith(others)]
+    task = make_task(load_recipe(f"tune-{role}", [*kept, *own]), examples, cache)
+    wanted = len(_labelled(task, task.training)) * task.samples_per_photograph // task.recipe.batch
+    task.recipe = msgspec.structs.replace(task.recipe, steps=min(task.recipe.steps, max(_LEAST_STEPS, wanted)))
+    return task
+
+
+def _labelled(task: Task, examples: Sequence[Example]) -> list[Example]:
+    return [example for example in examples if example.lesions or not task.recipe.crop]
+
+
+def _too_few(task: Task) -> str | None:
+    least = _LEAST_OUTLINED if task.recipe.crop else _LEAST_GRADED
+    for split, examples, needed in zip(SPLITS, (task.training, task.validation, task.test), least, strict=True):
+        if (count := len(_labelled(task, examples))) < needed:
+            return f"the {split} split has {count} photographs for it, and needs {needed}"
+    return None
+
+
+def finetune(data: Dataset, active: Path, output: Path, cache: Path, overrides: Sequence[str], dry_run: bool) -> None:
+    finetuning = Finetuning(data, active, cache, overrides)
+    print(f"\n{finetuning}", flush=True)
+    if not finetuning.tasks:
+        raise TrainingError("the annotations are too few to train any model")
+    if dry_run:
+        print(f"Training would take about {max(1, round(finetuning.minutes()))} minutes on this computer.")
+    else:
+        finetuning.run(output)
