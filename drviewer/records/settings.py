@@ -19,6 +19,7 @@ class Settings(Struct, frozen=True):
     oedema_interval: Months = (1, 3)
     device: Device = "auto"
     models: str = ""  # a folder; empty for the shipped models
+    earlier_models: tuple[str, ...] = ()  # to roll back to, the latest last
     watched_folder: str = ""
     patient_list: str = ""
     name_pattern: str = ""

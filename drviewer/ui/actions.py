@@ -71,7 +71,7 @@ def _file(window: "MainWindow") -> Menu:
     yield None
     yield Command("reports", tr("Save the listed visits' reports…"), out.save_reports, "", listed)
     yield Command("worklist", tr("Save the worklist as CSV…"), out.save_worklist, "", listed)
-    yield Command("research", tr("Export the list for research…"), out.save_for_research, "", listed)
+    yield Command("research", tr("Export the list for training or research…"), out.save_for_research, "", listed)
     yield Command(
         "summary",
         tr("Summary…"),
@@ -82,6 +82,7 @@ def _file(window: "MainWindow") -> Menu:
     yield None
     yield Command("back_up", tr("Back up the records…"), out.back_up)
     yield Command("restore", tr("Restore the records…"), out.restore)
+    yield Command("retrain", tr("Retrain the models…"), window.retrain)
     yield Command("settings", tr("Settings…"), window.edit_settings, "Ctrl+,")
     yield Command("quit", tr("Quit"), window.close, "Ctrl+Q")
 

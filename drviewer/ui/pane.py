@@ -68,11 +68,11 @@ class Pane(Canvas):
         if view.magnifier and (self.active or self.mouse is not None):
             overlays.draw_magnifier(painter, picture, self.pointer)
         if findings and findings.disc_diameter and view.ruler and self.active and not view.overlays_hidden:
-                start = self._ruler_start or (QPointF(*findings.fovea) if findings.fovea else picture.retina.center())
-                line = QLineF(start, self.pointer)
-                overlays.draw_ruler(
-                    painter, line, tr("{:.2f} disc diameters").format(line.length() / findings.disc_diameter)
-                )
+            start = self._ruler_start or (QPointF(*findings.fovea) if findings.fovea else picture.retina.center())
+            line = QLineF(start, self.pointer)
+            overlays.draw_ruler(
+                painter, line, tr("{:.2f} disc diameters").format(line.length() / findings.disc_diameter)
+            )
         if self.steered and self.mouse is None:
             overlays.draw_crosshair(painter, self.pointer)
 
@@ -81,7 +81,12 @@ class Pane(Canvas):
         view, revealed = self._session.view, self._session.reveals(self.photo)
         for layer in HEATMAPS:
             # A close look at one lesion is not tinted.
-            if revealed and self._session.lesion is None and view.shows(layer, self.photo) and (heatmap := getattr(findings, layer)):
+            if (
+                revealed
+                and self._session.lesion is None
+                and view.shows(layer, self.photo)
+                and (heatmap := getattr(findings, layer))
+            ):
                 if layer not in self._heatmaps:
                     self._heatmaps[layer] = overlays.heatmap_image(heatmap, layer)
                 painter.setOpacity(view.opacity[layer])

@@ -15,6 +15,7 @@ from drviewer.ui import theme
 from drviewer.ui.actions import Command, menus
 from drviewer.ui.arrivals import Arrivals
 from drviewer.ui.bars import Notice, StatusBar, Toolbar, Welcome
+from drviewer.ui.dialogs.retrain import RetrainDialog
 from drviewer.ui.dialogs.settings import SettingsDialog
 from drviewer.ui.editor import Editor
 from drviewer.ui.keyboard import KeyGuard
@@ -45,6 +46,7 @@ class MainWindow(QMainWindow):
         self.notice, self.status, self.welcome = Notice(), StatusBar(), Welcome(self.action)
         self.toolbar = Toolbar(session, self.commands.values(), self.action)
         self._paused = False
+        self.retraining: RetrainDialog | None = None
         self._lay_out()
         KeyGuard(self)
         session.noticed.connect(self.notice.say)
@@ -85,8 +87,14 @@ class MainWindow(QMainWindow):
         if SettingsDialog(self, self.session).exec():
             self.arrivals.update_receiver()
             if (before.models, before.device) != (self.session.settings.models, self.session.settings.device):
-                self.queue.stop()
-                self._start_analysis()
+                self._restart_analysis()
+
+    def retrain(self) -> None:
+        if self.retraining is None:
+            self.retraining = RetrainDialog(self, self.session)
+            self.retraining.models_changed.connect(self._restart_analysis)
+        self.retraining.show()
+        self.retraining.raise_()
 
     def cancel(self) -> None:
         self._paused = self.transfers.cancelled = True
@@ -129,6 +137,8 @@ class MainWindow(QMainWindow):
         self.hide()
         self.session.timer.stop()
         self.queue.cancel()
+        if self.retraining:
+            self.retraining.shut_down()
         for worker in (self.arrivals, self.queue, self.viewer.pictures.background, self.transfers.background):
             worker.stop()
 
@@ -183,6 +193,10 @@ class MainWindow(QMainWindow):
         self.queue.progressed.connect(self._show_work)
         self.queue.start()
         self.resume()
+
+    def _restart_analysis(self) -> None:
+        self.queue.stop()
+        self._start_analysis()
 
     def _analyse_arrivals(self) -> None:
         if not self._paused:

@@ -10,13 +10,17 @@ from msgspec.structs import replace
 from PIL import Image
 
 from drviewer.exports import files
-from drviewer.exports.research import export_for_research, retina_alone
+from drviewer.exports.research import export_for_research, retina_mask
+from drviewer.imaging.frame import Box
 from drviewer.records import reviews
 from drviewer.records.settings import save_settings
+from drviewer.records.values import Correction, Mark
 from drviewer.records.visits import changed_rows
 from tests.clinic import add_visit, sign
 from tests.pictures import healthy
-from trainer.folders import read_folders
+from trainer.annotations import read_annotations
+from trainer.frames import read_picture
+from trainer.masks import read_masks
 
 pytestmark = pytest.mark.usefixtures("qapp")
 needs_poppler = pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs poppler's tools")
@@ -82,15 +86,25 @@ def test_the_annotated_image_shows_lesions_and_never_replaces_a_source(database,
 def test_the_research_export_holds_no_identity(database, tmp_path):
     visits = [sign(database, add_visit(database, "Quixotic", 2)).id, add_visit(database, "Unsigned").id]
     assert sorted(export_for_research(database, visits, tmp_path / "out")) == [False, False, True, True]
-    examples = read_folders([tmp_path / "out"])
+    examples = read_annotations(tmp_path / "out").examples
     assert sorted(e.labels["grade"] for e in examples) == [0, 2] and len({e.patient for e in examples}) == 1
     labels = (tmp_path / "out" / "labels.csv").read_text()
     assert "Quixotic" not in labels and "2026-" not in labels and not any(Image.open(e.path).info for e in examples)
+
+
+def test_the_export_outlines_only_the_kinds_that_the_doctor_judged(database, tmp_path):
+    visit = add_visit(database, "A", 2, 2)
+    marks = {-1: Mark("EX", Box(100, 100, 20, 10))}
+    reviews.correct(database, visit.photos[0].id, 1, "First Reader", lambda _: Correction(marks=marks))
+    list(export_for_research(database, [sign(database, visit).id], tmp_path / "out"))
+    judged, other = sorted(read_annotations(tmp_path / "out").examples, key=lambda example: example.eye)
+    assert list(judged.lesions) == ["EX"] and not other.lesions
+    assert 130 < (read_masks(judged, read_picture(judged))[2] > 0).sum() < 200
 
 
 def test_burnt_in_text_is_blanked_or_the_picture_is_held_back():
     def lettered(pixels):
         return cv2.putText(pixels.copy(), "SMITH 1958", (5, 45), 0, 1.2, (255, 255, 255), 2)
 
-    assert retina_alone(lettered(healthy())).min(axis=2).max() < 230
-    assert retina_alone(lettered(healthy()[300:1100, 300:1100])) is None
+    assert lettered(healthy())[retina_mask(lettered(healthy())) > 0].min(axis=1).max() < 230
+    assert retina_mask(lettered(healthy()[300:1100, 300:1100])) is None

@@ -22,7 +22,10 @@ class KeysDialog(Dialog):
         sections = {
             title.replace("&", ""): dict(_line(c) for c in menu if c and c.keys) for title, menu in menus.items()
         }
-        sections[next(reversed(sections))] |= {tr("Hide the overlays"): tr("Hold Space"), tr("Leave a field or a lesion"): "Esc"}
+        sections[next(reversed(sections))] |= {
+            tr("Hide the overlays"): tr("Hold Space"),
+            tr("Leave a field or a lesion"): "Esc",
+        }
         grid, row, column = QGridLayout(), 0, 0
         grid.setHorizontalSpacing(14)
         grid.setVerticalSpacing(2)

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QHBoxLayout, QWidget
 
+from drviewer.exports.wording import OUTCOME_COLOURS, tr
 from drviewer.ui import theme
 
 
@@ -36,3 +38,28 @@ def bar_plot(title: str, values: dict[str, float], unit: str = "") -> pg.PlotWid
         widget.addItem(text)
     widget.setYRange(0, 1.15 * max([100 if unit else 1, *values.values()]), padding=0)
     return widget
+
+
+class TrainingCurves(QWidget):
+    """Each model's loss and validation score, round by round."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.plots = plot(tr("Training loss"), ()), plot(tr("Validation score"), ())
+        self._curves: dict[str, list[tuple[float, float]]] = {}
+        layout = QHBoxLayout(self)
+        for each in self.plots:
+            each.addLegend(labelTextColor=theme.TEXT, offset=(-10, 10) if each is self.plots[0] else (-10, -10))
+            layout.addWidget(each)
+
+    def show_curves(self, curves: dict[str, list[tuple[float, float]]]) -> None:
+        if curves == self._curves:
+            return
+        self._curves, rounds = curves, max(map(len, curves.values()), default=0)
+        for part, each in enumerate(self.plots):
+            each.clear()
+            each.getAxis("bottom").setTicks([[(number, str(number + 1)) for number in range(rounds)]])
+            each.setXRange(-0.4, max(rounds, 4) - 0.6, padding=0)
+            for (name, points), colour in zip(curves.items(), OUTCOME_COLOURS, strict=False):
+                values, pen = [point[part] for point in points], pg.mkPen(colour, width=2)
+                each.plot(values, name=name, pen=pen, symbol="o", symbolSize=6, symbolBrush=colour, symbolPen=None)

@@ -1,0 +1,190 @@
+"""Retrain the models, see the new beside the active ones, adopt them, and roll back."""
+
+from collections.abc import Callable
+from itertools import takewhile
+from pathlib import Path
+
+from PySide6.QtCore import QUrl, Signal
+from PySide6.QtGui import QColor, QDesktopServices, QFontDatabase
+from PySide6.QtWidgets import (
+    QFileDialog,
+    QHBoxLayout,
+    QHeaderView,
+    QLineEdit,
+    QPlainTextEdit,
+    QPushButton,
+    QTableWidget,
+    QTableWidgetItem,
+    QTabWidget,
+    QVBoxLayout,
+    QWidget,
+)
+
+from drviewer.analysis import ModelError
+from drviewer.analysis.calibration import load_calibration, load_models
+from drviewer.exports.files import unused_name
+from drviewer.exports.research import export_for_research
+from drviewer.exports.wording import OUTCOME_COLOURS, tr
+from drviewer.models.file import SHIPPED
+from drviewer.models.retraining import MODELS, REPORT, Comparison
+from drviewer.ui import theme
+from drviewer.ui.dialogs.plots import TrainingCurves
+from drviewer.ui.dialogs.questions import Dialog, confirm
+from drviewer.ui.session import Session
+from drviewer.ui.trainer_process import TrainerProcess
+from drviewer.ui.workers import Background
+
+
+class RetrainDialog(Dialog):
+    """It is not modal, and training goes on while it is closed."""
+
+    models_changed = Signal()
+
+    def __init__(self, parent: QWidget, session: Session) -> None:
+        super().__init__(parent, tr("Retrain the models"))
+        self._session, self._background = session, Background(1)
+        self.trainer = TrainerProcess(session.database.directory / "training")
+        self.options: list[str] = []  # for the trainer
+        self.folder = QLineEdit(placeholderText=tr("A folder of graded or outlined photographs"))
+        self.stage, self.active = theme.label(style="title"), theme.label(style="muted")
+        self.log, self.curves, self.table = QPlainTextEdit(readOnly=True), TrainingCurves(), QTableWidget(0, 3)
+        self.log.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.button: dict[str, QPushButton] = {}
+        self._shown: Comparison | None = None
+        self._lay_out()
+        self.trainer.said.connect(self.log.appendPlainText)
+        self._background.failed.connect(self.log.appendPlainText)
+        for signal in (self.trainer.changed, self.folder.textChanged, self._background.failed, session.rows_changed):
+            signal.connect(self._refresh)
+        self._refresh()
+
+    def shut_down(self) -> None:
+        self.trainer.stop()
+        self._background.stop()
+        self.close()
+
+    def _lay_out(self) -> None:
+        self.table.setHorizontalHeaderLabels([tr("On held-out patients (95% interval)"), tr("Before"), tr("New")])
+        self.table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.table.verticalHeader().hide()
+        self.table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+        self.tabs = QTabWidget()
+        for page, title in ((self.log, tr("Checks")), (self.curves, tr("Curves")), (self.table, tr("Comparison"))):
+            self.tabs.addTab(page, title)
+        source, running, result = QHBoxLayout(), QHBoxLayout(), QHBoxLayout()
+        source.addWidget(self.folder, 1)
+        running.addWidget(self.stage, 1)
+        result.addWidget(self.active, 1)
+        buttons: tuple[tuple[QHBoxLayout, str, str, Callable[[], object]], ...] = (
+            (source, "choose", tr("Choose…"), self._choose),
+            (source, "signed", tr("Export the signed reviews…"), self._export_signed),
+            (running, "check", tr("Check"), lambda: self._start("--dry-run")),
+            (running, "start", tr("Start or resume"), self._start),
+            (running, "stop", tr("Stop"), self.trainer.stop),
+            (result, "report", tr("Open the report"), self._open_report),
+            (result, "roll_back", tr("Roll back"), self._roll_back),
+            (result, "adopt", tr("Adopt the new models"), self._adopt),
+        )
+        for row, name, title, action in buttons:
+            self.button[name] = QPushButton(title, autoDefault=False)
+            self.button[name].clicked.connect(lambda _=False, action=action: action())
+            row.addWidget(self.button[name])
+        self.button["adopt"].setObjectName("primary")
+        layout = QVBoxLayout(self)
+        layout.addLayout(source)
+        layout.addLayout(running)
+        layout.addWidget(self.tabs, 1)
+        layout.addLayout(result)
+        self.resize(920, 620)
+
+    def _refresh(self) -> None:
+        trainer, settings = self.trainer, self._session.settings
+        comparison, idle = trainer.state.comparison, not trainer.running and not self._background.jobs
+        enabled = {
+            "choose": idle,
+            "signed": idle and any(row.signer for row in self._session.rows.values()),
+            "check": idle and self.folder.text(),
+            "start": idle and self.folder.text(),
+            "stop": trainer.running,
+            "report": comparison,
+            "roll_back": idle and settings.earlier_models,
+            "adopt": idle and comparison and settings.models != str(trainer.run / MODELS),
+        }
+        for name, button in self.button.items():
+            button.setEnabled(bool(enabled[name]))
+        if idle:
+            self.stage.setText(comparison.verdict if comparison else tr("Stopped") if trainer.state.stage else "")
+        elif trainer.running:
+            self.stage.setText(trainer.state.stage or tr("Checking the photographs"))
+        self.active.setText(tr("Active: {}").format(settings.models or tr("the shipped models")))
+        self.curves.show_curves(trainer.state.curves)
+        if comparison != self._shown:
+            self._show_comparison(comparison)
+
+    def _show_comparison(self, comparison: Comparison | None) -> None:
+        self._shown = comparison
+        self.table.setRowCount(len(comparison.figures) if comparison else 0)
+        if comparison:
+            for row, (name, (before, after)) in enumerate(comparison.figures.items()):
+                sign = " ▲" if name in comparison.gains else " ▼" if name in comparison.losses else ""
+                for column, text in enumerate((name, before, after + sign)):
+                    item = QTableWidgetItem(text)
+                    if sign and column == 2:
+                        item.setForeground(QColor(OUTCOME_COLOURS[0 if name in comparison.gains else -1]))
+                    self.table.setItem(row, column, item)
+            self.tabs.setCurrentWidget(self.table)
+
+    def _choose(self) -> None:
+        self.folder.setText(QFileDialog.getExistingDirectory(self, tr("Annotated folder")) or self.folder.text())
+
+    def _export_signed(self) -> None:
+        if not (chosen := QFileDialog.getExistingDirectory(self, tr("Folder for the export without identity"))):
+            return
+        folder = unused_name(Path(chosen) / "signed-reviews")
+        steps = export_for_research(
+            self._session.database, [r.id for r in self._session.rows.values() if r.signer], folder
+        )
+
+        def done(count: int) -> None:
+            self.log.appendPlainText(tr("Exported {} photographs.").format(count))
+            self.folder.setText(str(folder))
+
+        self._background.run(lambda: sum(takewhile(lambda _: not self._background.stopping.is_set(), steps)), done)
+        self.stage.setText(tr("Exporting the signed reviews"))
+        self._refresh()
+
+    def _start(self, *options: str) -> None:
+        self.log.clear()
+        self.tabs.setCurrentWidget(self.log)
+        self.trainer.start(Path(self.folder.text()), self._session.settings.models, *self.options, *options)
+
+    def _open_report(self) -> None:
+        QDesktopServices.openUrl(QUrl.fromLocalFile(self.trainer.run / REPORT))
+
+    def _adopt(self) -> None:
+        comparison, settings = self.trainer.state.comparison, self._session.settings
+        if comparison is None:
+            return
+        doubt = comparison.verdict if comparison.losses else ""
+        if comparison.against != self._names(settings.models):
+            doubt += " " + tr("They were compared with other models than those now active.")
+        if not doubt or confirm(self, f"{doubt.strip()}\n\n{tr('Adopt them all the same?')}", tr("Adopt")):
+            self._activate(str(self.trainer.run / MODELS), (*settings.earlier_models, settings.models))
+
+    def _roll_back(self) -> None:
+        *earlier, last = self._session.settings.earlier_models
+        self._activate(last, tuple(earlier))
+
+    def _activate(self, models: str, earlier: tuple[str, ...]) -> None:
+        if self._names(models):
+            self._session.configure(models=models, earlier_models=earlier)
+            self.models_changed.emit()
+
+    def _names(self, models: str) -> tuple[str, ...]:
+        try:
+            directory = Path(models or SHIPPED)
+            return load_calibration(directory, load_models(directory)).models
+        except ModelError as error:
+            self.log.appendPlainText(str(error))
+            self.tabs.setCurrentWidget(self.log)
+            return ()
