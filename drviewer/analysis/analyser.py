@@ -72,7 +72,7 @@ class Analyser:
         if inputs is None:
             return replace(file, message="no retina is visible")
         surveyed = survey(self.engine, inputs)
-        if check_quality and (cause := quality.why_no_fundus(inputs.frame, surveyed)):
+        if check_quality and (cause := quality.why_unusable(inputs.frame, surveyed)):
             return replace(file, message=cause)
         findings = judge(file, gather(self.engine, inputs), surveyed.anatomy, inputs.frame.transform, self.calibration)
         cause = quality.why_poor(surveyed, self.engine.models["survey"].card.thresholds["poor"])

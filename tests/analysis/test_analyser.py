@@ -87,6 +87,12 @@ def test_what_cannot_be_graded_never_reads_as_healthy(analyser, tmp_path, pictur
     assert findings.referable is not False and cause in findings.message
 
 
+@pytest.mark.parametrize("dimming", [9, 24])
+def test_the_noise_of_a_dark_photograph_is_not_taken_for_lesions(analyser, tmp_path, dimming):
+    findings = analyser.analyse(save(healthy() // dimming, tmp_path / "a.jpg"))
+    assert (findings.message, findings.referable, findings.lesions) == ("too dark to grade", None, ())
+
+
 def test_a_label_that_contradicts_the_anatomy_is_flagged(analyser, tmp_path):
     findings = analyser.analyse(save(mirrored(healthy()), tmp_path / "12_OS.jpg"))
     assert (findings.eye, findings.eye_inferred) == ("OS", False)

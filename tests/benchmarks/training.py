@@ -69,14 +69,19 @@ def main():
     examples = load_dataset([options.folder], cache).examples
 
     def task_of(name, rounds):
-        task = make_task(load_recipe(name, [f"rounds={rounds}", f"steps={options.steps}", "patience=99"]), examples, cache)
+        task = make_task(
+            load_recipe(name, [f"rounds={rounds}", f"steps={options.steps}", "patience=99"]), examples, cache
+        )
         task.prepare()
         return task
 
     accuracy, seconds = max(plain(task_of("paper-windows", options.rounds)), key=lambda entry: entry[0])
     for name in ("paper-windows", "patch-tuned"):
         taken = ours(task_of(name, 2 * options.rounds), accuracy)
-        print(f"{name}: {accuracy:.3f} " + (f"after {taken:.0f} s, {taken / seconds:.2f} of the time" if taken else "not reached"))
+        print(
+            f"{name}: {accuracy:.3f} "
+            + (f"after {taken:.0f} s, {taken / seconds:.2f} of the time" if taken else "not reached")
+        )
 
 
 if __name__ == "__main__":

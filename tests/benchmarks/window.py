@@ -111,11 +111,11 @@ def main():
             lambda box=box, n=n: box.setCurrentIndex(n) for box in (worklist.state, worklist.grade) for n in (1, 0)
         ]
         print(f"Slowest filter: {max(painted_after(window, change) for change in changes):.0f} ms")
-        stall, _ = run_batch(window, originals, Path(scratch, "new"), options.batch, browse=False)
+        stall, _ = run_batch(window, originals, Path(scratch, "ab"), options.batch, browse=False)
         print(f"Longest stall in a batch of {options.batch}: {stall:.0f} ms", flush=True)
 
         window.session.poll()
-        worklist.search.setText("new")
+        worklist.search.setText("ab")
         worklist.step(1)
         times = []
         for _ in range(options.batch // 2 - 2):
@@ -129,7 +129,7 @@ def main():
         if options.long_batch:
             if options.replay:
                 replay_networks(window.queue.analyser.engine)
-            _, memory = run_batch(window, originals, Path(scratch, "more"), options.long_batch, browse=True)
+            _, memory = run_batch(window, originals, Path(scratch, "cd"), options.long_batch, browse=True)
             print(f"Memory at each tenth of {options.long_batch} photographs, analysed and viewed: {memory} MB")
         window.close()
 
