@@ -1,5 +1,7 @@
 """Start the window."""
 
+import gc
+import sys
 from pathlib import Path
 
 from PySide6.QtCore import QLocale, QTranslator
@@ -26,7 +28,13 @@ def run(paths: list[Path], records: Path | None) -> int:
     except RecordsError as error:
         complain(None, str(error))
         return 1
+    favour_the_window()
     window.show()
     if paths:
         window.open_paths(paths)
     return application.exec()
+
+
+def favour_the_window() -> None:
+    gc.freeze()  # or each full collection walks the libraries' objects
+    sys.setswitchinterval(0.0005)  # a repaint takes the interpreter back from the workers many times

@@ -14,11 +14,13 @@ from drviewer.records.visits import Row, changed_rows, load_visit
 from drviewer.ui.view_options import ViewOptions
 
 _POLL_MILLISECONDS = 200
+_FEW = 500  # rows, up to which placing each is quicker than sorting all
 
 
 class Session(QObject):
     changed = Signal()
-    rows_changed = Signal()
+    rows_changed = Signal()  # any of them may have
+    rows_replaced = Signal(object)  # only these: each as it was, or None, and as it is
     leaving = Signal()  # the photograph is about to change: save what is being typed
     noticed = Signal(str)
 
@@ -58,10 +60,16 @@ class Session(QObject):
         self._revision, afresh, rows = changed_rows(self.database, self._revision)
         if not rows and not afresh:
             return
-        self.rows = ({} if afresh else self.rows) | {row.id: row for row in rows}
+        if afresh:
+            self.rows = {}
+        replaced = [(self.rows.get(row.id), row) for row in rows]
+        self.rows.update((row.id, row) for row in rows)
         if self.visit and (afresh or any(row.id == self.visit.id for row in rows)):
             self._load(self.visit.id if self.visit.id in self.rows else None, self.photo.id if self.photo else None)
-        self.rows_changed.emit()
+        if afresh or len(rows) > _FEW:
+            self.rows_changed.emit()
+        else:
+            self.rows_replaced.emit(replaced)
         self.changed.emit()
 
     def open_visit(self, visit: int | None, photo: int | None = None) -> None:

@@ -1,5 +1,7 @@
 """Work that must not hold up the window."""
 
+import os
+import sys
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
@@ -104,6 +106,8 @@ class AnalysisQueue(QObject):
             thread.join()
 
     def _start(self, models: str, device: Device) -> None:
+        if sys.platform == "linux":  # there it applies to this thread, and to those that it starts
+            os.nice(8)
         try:
             self.analyser = analyser = Analyser(models or None, device, self.noticed.emit)
         except ModelError as error:

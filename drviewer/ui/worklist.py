@@ -2,6 +2,7 @@
 
 import datetime
 import html
+from bisect import bisect_left, insort
 
 from PySide6.QtCore import QModelIndex, QSize, Qt
 from PySide6.QtGui import QIcon
@@ -34,6 +35,7 @@ class Worklist(QWidget):
         super().__init__()
         self._session = session
         self._ordered: list[Row] = []
+        self._order = urgency
         self._visited: set[int] = set()
         self._coming: tuple[Row | None, list[Photo]] = (None, [])
         self._open: int | None = None
@@ -76,6 +78,7 @@ class Worklist(QWidget):
         self.table.pressed.connect(self._open_row)
         self.photographs.itemPressed.connect(lambda item: session.choose_photo(item.data(Qt.ItemDataRole.UserRole)))
         session.rows_changed.connect(self._sort)
+        session.rows_replaced.connect(self._replace)
         session.changed.connect(self._follow)
 
     def step(self, step: int) -> None:
@@ -122,13 +125,22 @@ class Worklist(QWidget):
         layout.addWidget(self.photographs)
 
     def _sort(self) -> None:
-        session = self._session
-        rows = list(session.rows.values())
-        if session.reading == 2:
-            rows = [row for row in rows if row.state == State.SIGNED and row.signer != session.reader]
-        self._ordered = sorted(rows, key=arrival if session.blind else urgency)
-        self.grade.setEnabled(not session.blind)
+        self._order = arrival if self._session.blind else urgency
+        self._ordered = sorted(filter(self._is_listed, self._session.rows.values()), key=self._order)
+        self.grade.setEnabled(not self._session.blind)
         self._filter()
+
+    def _replace(self, rows: list[tuple[Row | None, Row]]) -> None:
+        for before, after in rows:
+            place = bisect_left(self._ordered, self._order(before or after), key=self._order)
+            if self._ordered[place : place + 1] == [before]:
+                del self._ordered[place]
+            if self._is_listed(after):
+                insort(self._ordered, after, key=self._order)
+        self._filter()
+
+    def _is_listed(self, row: Row) -> bool:
+        return self._session.reading == 1 or (row.state == State.SIGNED and row.signer != self._session.reader)
 
     def _filter(self) -> None:
         days = self.period.currentData()

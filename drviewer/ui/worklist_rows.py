@@ -33,13 +33,13 @@ class Filter:
         return [r for r in listed if text in f"{r.patient} {r.name} {r.date}".casefold()] if text else listed
 
 
-def urgency(row: Row) -> tuple[int, float]:
+def urgency(row: Row) -> tuple[float, ...]:
     """Unsigned first, by outcome. Within an outcome, cases in doubt come before the rest."""
     stage = 0 if State.TO_READ <= row.state <= State.DISAGREED else 1 if row.state == State.ANALYSING else 2
-    return stage, 0 if stage == 1 else -4 * row.outcome - 2 * row.doubtful - row.score
+    return stage, 0 if stage == 1 else -4 * row.outcome - 2 * row.doubtful - row.score, row.id
 
 
-def arrival(row: Row) -> tuple[int, float]:
+def arrival(row: Row) -> tuple[float, ...]:
     """For blind reading, where the order must give nothing away."""
     return row.state >= State.SIGNED, row.id
 

@@ -21,6 +21,7 @@ from drviewer.records.intake import take_in
 from drviewer.records.readers import add_reader
 from drviewer.records.settings import save_settings
 from drviewer.records.visits import load_photo
+from drviewer.ui.application import favour_the_window
 from drviewer.ui.theme import apply_theme
 from drviewer.ui.window import MainWindow
 from tests.clinic import DAY, findings
@@ -101,6 +102,7 @@ def main():
         fill(database, options.records)
         gc.collect()
         started, window = time.perf_counter(), MainWindow(database)
+        favour_the_window()
         window.show()
         run_until(lambda: window.worklist.model.rows and window.windowHandle().isExposed())
         print(f"Worklist of {options.records} photographs on screen: {time.perf_counter() - started:.2f} s")

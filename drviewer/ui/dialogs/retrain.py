@@ -54,7 +54,7 @@ class RetrainDialog(Dialog):
         self._lay_out()
         self.trainer.said.connect(self.log.appendPlainText)
         self._background.failed.connect(self.log.appendPlainText)
-        for signal in (self.trainer.changed, self.folder.textChanged, self._background.failed, session.rows_changed):
+        for signal in (self.trainer.changed, self.folder.textChanged, self._background.failed, session.changed):
             signal.connect(self._refresh)
         self._refresh()
 
