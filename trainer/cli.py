@@ -1,6 +1,7 @@
 """The `drviewer-train` command. What needs torch is imported late, so that a mistake is told at once."""
 
 import argparse
+import io
 import shutil
 import sys
 from argparse import Namespace
@@ -24,6 +25,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments and arguments[0] not in (*_COMMANDS, "-h", "--help"):
         arguments.insert(0, "tune")
     options = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a name that the terminal cannot show must not end a training
     try:
         return int(options.action(options) or 0)
     except (TrainingError, ModelError, OSError) as error:

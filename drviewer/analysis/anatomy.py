@@ -56,6 +56,9 @@ class Anatomy:
             return None
         return "OD" if across > 0 else "OS"
 
+    def is_on_disc(self, x: float, y: float) -> bool:
+        return self.disc is not None and bool(np.linalg.norm(self.disc - (x, y)) < 0.55 * self.disc_diameter)
+
     def quadrant(self, x: float, y: float) -> str | None:
         if self.fovea is None or self.eye is None:
             return None

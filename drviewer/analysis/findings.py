@@ -75,7 +75,7 @@ class Findings:
     low_resolution: bool = False
     regions: tuple[Region, ...] = ()
     lesions: tuple[Lesion, ...] = ()
-    faint_lesions: tuple[Lesion, ...] = ()  # under the threshold, and not counted
+    faint_lesions: tuple[Lesion, ...] = ()  # under the threshold or part of the disc, and not counted
     lesion_heatmap: Heatmap | None = None
     grade_heatmap: Heatmap | None = None
     models: tuple[str, ...] = ()

@@ -16,6 +16,7 @@ from drviewer.analysis.lesions import Candidate
 from drviewer.analysis.quality import MICROANEURYSM_DIAMETER
 from drviewer.analysis.referral import REFERABLE_GRADE, REFERABLE_OEDEMA, URGENT_GRADE, oedema_risk
 from drviewer.imaging.frame import FRAME_SIZE, Box, FrameTransform
+from drviewer.models.geometry import RED_KINDS
 
 
 def judge(
@@ -25,7 +26,7 @@ def judge(
     probabilities = grade_probabilities(grade_features(evidence), calibration.grade_weights)
     grade = choose_grade(probabilities)
     candidates = sorted(evidence.candidates, key=lambda candidate: -candidate.score)
-    shown = {c: c.score >= calibration.lesions[c.kind].at(grade) for c in candidates}
+    shown = {c: c.score >= calibration.lesions[c.kind].at(grade) and not _is_the_disc(c, anatomy) for c in candidates}
     nearest = nearest_exudate([c for c in candidates if shown[c]], anatomy)
     oedema = None if anatomy.fovea is None else oedema_risk(nearest)
 
@@ -90,6 +91,11 @@ def nearest_exudate(lesions: list[Candidate], anatomy: Anatomy) -> float | None:
     fovea = tuple(anatomy.fovea.tolist())
     distances = [max(0, -cv2.pointPolygonTest(c.outline, fovea, True)) for c in lesions if c.kind == "EX"]
     return min(distances) / anatomy.disc_diameter if distances else None
+
+
+def _is_the_disc(candidate: Candidate, anatomy: Anatomy) -> bool:
+    """A pale disc looks like an exudate. A red mark there may be new vessels, and stays."""
+    return candidate.kind not in RED_KINDS and anatomy.is_on_disc(*candidate.box.centre)
 
 
 def _point(point: NDArray[np.float64] | None, transform: FrameTransform) -> Point | None:

@@ -53,7 +53,7 @@ def _readings(path: Path) -> Iterator[list[list[str]]]:
 def _records(path: Path, headings: list[str], rows: list[list[str]], required: Collection[str]) -> list[dict[str, str]]:
     if twice := [name for name in required if headings.count(name) > 1]:
         raise TableError(f"{path}: two columns could be the {twice[0]}")
-    filled = ([cell.strip() for cell in row] for row in rows)
+    filled = ([cell.replace("\N{NO-BREAK SPACE}", " ").strip() for cell in row] for row in rows)
     return [dict(zip(headings, row + [""] * len(headings), strict=False)) for row in filled if any(row)]
 
 

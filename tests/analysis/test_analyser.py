@@ -1,11 +1,16 @@
 """The shipped models on the sample, and on copies of it with painted lesions."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 import skimage.data
 from PIL import ExifTags, Image
 
+from drviewer.analysis.evidence import gather, survey
+from drviewer.analysis.judgement import judge
+from drviewer.imaging.preprocessing import NetworkInputs
 from tests import pictures
 from tests.pictures import EXUDATES, HAEMORRHAGES, diseased, healthy, mirrored, save
 
@@ -91,6 +96,15 @@ def test_what_cannot_be_graded_never_reads_as_healthy(analyser, tmp_path, pictur
 def test_the_noise_of_a_dark_photograph_is_not_taken_for_lesions(analyser, tmp_path, dimming):
     findings = analyser.analyse(save(healthy() // dimming, tmp_path / "a.jpg"))
     assert (findings.message, findings.referable, findings.lesions) == ("too dark to grade", None, ())
+
+
+def test_bright_marks_on_the_disc_are_not_counted(analyser, diseased_findings):
+    inputs = NetworkInputs.of(diseased())
+    evidence, anatomy = gather(analyser.engine, inputs), survey(analyser.engine, inputs).anatomy
+    among_exudates = replace(anatomy, disc=inputs.frame.transform.to_frame(EXUDATES[2]))
+    found = judge(diseased_findings, evidence, among_exudates, inputs.frame.transform, analyser.calibration)
+    counted, faint = ([x for x in part if covers(x.box, EXUDATES[2])] for part in (found.lesions, found.faint_lesions))
+    assert faint and not counted
 
 
 def test_a_label_that_contradicts_the_anatomy_is_flagged(analyser, tmp_path):
