@@ -10,7 +10,6 @@ from pathlib import Path
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 from sklearn.metrics import precision_recall_curve
 from tqdm import tqdm
 
@@ -25,14 +24,13 @@ from drviewer.models.file import SHIPPED, SUFFIX
 from drviewer.models.geometry import GRADE_COUNT, LESION_KINDS, RED_KINDS, ROLES, LesionKind
 from trainer.examples import Example, TrainingError, in_split
 from trainer.frames import read_example
+from trainer.grade_weights import fit_grade_weights, folder_shares
 from trainer.masks import frame_masks
 
 _REFERABLE_SENSITIVITY = 0.95
 _URGENT_SENSITIVITY = 0.88
 _HEALTHY_CLEAN = 0.92  # the share of healthy photographs with no mark of one colour
 _LEAST_THRESHOLD = 0.25  # below this, "urgent" would mark most referrals and rank none
-_SHRINKAGE = 1.0
-_HOLD = 5.0
 _LEAST_PER_GRADE = 3
 _LEAST_TO_MOVE = 20  # cases, for a prior calibration's number to be fitted again
 _GROUPS: tuple[tuple[LesionKind, ...], ...] = (RED_KINDS, ("EX",), ("SE",))
@@ -87,14 +85,13 @@ def fit(observations: Sequence[Observation], engine: Engine, prior: Calibration 
     grades = np.array([observation.example.labels["grade"] for observation in graded])
     shares = folder_shares([observation.example for observation in graded])
     features = [grade_features(observation.evidence) for observation in graded]
-    open_ended = np.array(["or_worse" in observation.example.labels for observation in graded], bool)
 
     def enough(chosen: NDArray[np.bool_]) -> bool:
         return int(chosen.sum()) >= _LEAST_TO_MOVE
 
     weights = prior.grade_weights if prior else ()
     if not prior or enough(grades >= 0):
-        weights = fit_grade_weights(features, grades, open_ended, shares, weights)
+        weights = fit_grade_weights(features, [observation.example for observation in graded], weights)
     probabilities = np.array([grade_probabilities(row, weights) for row in features])
 
     def keeping(sensitivity: float, grade: int, before: float | None) -> float:
@@ -135,41 +132,6 @@ def fit(observations: Sequence[Observation], engine: Engine, prior: Calibration 
         lesion_heatmap_scale=full_scale(heatmaps.lesion_cam, prior.lesion_heatmap_scale if prior else None),
         grade_heatmap_scale=full_scale(heatmaps.grade_cam, prior.grade_heatmap_scale if prior else None),
     )
-
-
-def folder_shares(examples: Sequence[Example]) -> NDArray[np.float64]:
-    """Weights that give each folder, and so each camera, the same say."""
-    counts = Counter(example.folder for example in examples)
-    return np.array([len(examples) / len(counts) / counts[example.folder] for example in examples])
-
-
-def fit_grade_weights(
-    features: Sequence[dict[str, float]],
-    grades: NDArray[np.float64],
-    open_ended: NDArray[np.bool_],
-    shares: NDArray[np.float64],
-    prior: Sequence[dict[str, float]] = (),
-) -> tuple[dict[str, float], ...]:
-    """One logistic regression for each step of the scale. No weight is negative: a lesion never lowers a grade."""
-    names = list(features[0])
-    table = np.array([list(row.values()) for row in features])
-    # Afresh, weights shrink towards nothing and the constant is free. Otherwise all are held to the prior.
-    penalties = _HOLD * np.maximum(table.var(axis=0), 0.1) if prior else _SHRINKAGE * table.var(axis=0)
-    bounds = [(None if name == "constant" else 0, None) for name in names]
-
-    def fit_step(grade: int) -> dict[str, float]:
-        start = np.array([prior[grade - 1].get(name, 0) if prior else 0 for name in names], np.float64)
-        reached = grades >= grade
-        counted = shares * (reached | ~open_ended)
-
-        def cost(weights: NDArray[np.float64]) -> float:
-            odds = table @ weights
-            return float(counted @ (np.logaddexp(0, odds) - reached * odds) + penalties @ (weights - start) ** 2)
-
-        weights = minimize(cost, start, bounds=bounds).x
-        return {name: round(float(weight), 4) for name, weight in zip(names, weights, strict=True) if weight}
-
-    return tuple(map(fit_step, range(1, GRADE_COUNT)))
 
 
 def _best_f1_threshold(observations: Sequence[Observation], kinds: Sequence[LesionKind], least: int) -> float | None:

@@ -29,7 +29,6 @@ class Evidence:
     grade_logits: NDArray[np.float32]
     window_maps: NDArray[np.float32]  # class × row × column, as is the next
     grade_maps: NDArray[np.float32]
-    scale: float  # the photograph's pixels to one of the frame's
 
 
 def run(engine: Engine, role: Role, inputs: NetworkInputs) -> Outputs:
@@ -49,4 +48,4 @@ def gather(engine: Engine, inputs: NetworkInputs) -> Evidence:
     window_logits, mask = diseased - healthy, inputs.frame.mask
     windows = {box: float(sigmoid(logit_of(window_logits, box))) for box in window_boxes(mask)}
     candidates = find_candidates(lesion_logits, window_logits, mask)
-    return Evidence(windows, candidates, grade_logits, window_maps, grade_maps, inputs.frame.transform.scale)
+    return Evidence(windows, candidates, grade_logits, window_maps, grade_maps)

@@ -11,7 +11,7 @@ from drviewer.models.geometry import GRADE_COUNT, LESION_KINDS
 
 
 def grade_features(evidence: Evidence) -> dict[str, float]:
-    """Each one rises with disease."""
+    """Each one rises with disease. None may describe the camera: fitted to a few, it misleads on the next."""
     logits = evidence.grade_logits.astype(np.float64)
     features = {"constant": 1.0}
     for grade in range(1, GRADE_COUNT):
@@ -20,8 +20,6 @@ def grade_features(evidence: Evidence) -> dict[str, float]:
     for kind in LESION_KINDS:
         features[kind] = float(np.log1p(sum(c.score**4 for c in evidence.candidates if c.kind == kind)))
     features["windows"] = float(np.log1p(sum(score**4 for score in evidence.windows.values())))
-    # With fewer pixels fewer lesions are found, and their absence says less.
-    features["coarseness"] = max(0.0, 1 - evidence.scale)
     return features
 
 

@@ -1,0 +1,59 @@
+"""Fit the weights that join the grade model's odds with the lesion evidence."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+
+from drviewer.models.geometry import GRADE_COUNT
+from trainer.examples import Example
+
+_TRUST = 0.5  # where a step's weight on the grade model's own odds of that step starts
+_SHRINKAGE = 2.0
+_HOLD = 5.0  # the same, towards an earlier calibration
+
+
+def fit_grade_weights(
+    features: Sequence[dict[str, float]], examples: Sequence[Example], prior: Sequence[dict[str, float]] = ()
+) -> tuple[dict[str, float], ...]:
+    """One logistic regression for each step of the scale. No weight is negative: a lesion never lowers a grade."""
+    names, table = list(features[0]), np.array([list(row.values()) for row in features])
+    grades = np.array([example.labels["grade"] for example in examples])
+    open_ended = np.array(["or_worse" in example.labels for example in examples])
+    # Afresh, the constant is free. With a prior, it is held too.
+    penalties = _HOLD * np.maximum(table.var(axis=0), 0.1) if prior else _SHRINKAGE * table.var(axis=0)
+    bounds = [(None if name == "constant" else 0, None) for name in names]
+
+    def fit_step(grade: int) -> dict[str, float]:
+        before = prior[grade - 1] if prior else {f"odds of {grade}+": _TRUST}
+        start, reached = np.array([before.get(name, 0) for name in names], np.float64), grades >= grade
+        shares = _same_prevalence(examples, reached) * (reached | ~open_ended)
+
+        def cost(weights: NDArray[np.float64]) -> float:
+            odds = table @ weights
+            return float(shares @ (np.logaddexp(0, odds) - reached * odds) + penalties @ (weights - start) ** 2)
+
+        weights = minimize(cost, start, bounds=bounds).x
+        return {name: round(float(weight), 4) for name, weight in zip(names, weights, strict=True) if weight}
+
+    return tuple(map(fit_step, range(1, GRADE_COUNT)))
+
+
+def folder_shares(examples: Sequence[Example]) -> NDArray[np.float64]:
+    """Weights that give each folder, and so each camera, the same say."""
+    counts = Counter(example.folder for example in examples)
+    return np.array([len(examples) / len(counts) / counts[example.folder] for example in examples])
+
+
+def _same_prevalence(examples: Sequence[Example], diseased: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """Weights under which disease is as common in every folder, so that recognising a camera gains nothing."""
+    shares = folder_shares(examples)
+    for side in (diseased, ~diseased):
+        shares[side] = (
+            shares[side].mean() * folder_shares([e for e, on in zip(examples, side, strict=True) if on])
+            if side.any()
+            else 0
+        )
+    return shares
