@@ -62,7 +62,8 @@ class Assessment:
 
     def __str__(self) -> str:
         columns = {each.title: each.scores for each in self.classifications}
-        return "\n\n".join(map(str, [*(self.tables or [Table.of_columns("", columns)] * bool(columns)), *self.notes]))
+        tables = self.tables or [Table.of_columns("", columns)] * bool(columns)
+        return "\n".join([*(f"{table}\n" for table in tables), *self.notes])
 
 
 def classify(title: str, classes: Sequence[str], cases: Sequence[Case]) -> Classification:

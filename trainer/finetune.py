@@ -66,7 +66,7 @@ class Finetuning:
     def __str__(self) -> str:
         return "\n".join(
             f"{model.card.architecture}: "
-            + (f"stays as it is, because {self.shortages[role]}" if role in self.shortages else "will be fine-tuned")
+            + (f"stays as it is, because {self.shortages[role]}" if role in self.shortages else "is fine-tuned")
             for role, model in self.models.items()
         )
 

@@ -12,6 +12,7 @@ from trainer.examples import Example
 
 _TRUST = 0.5  # where a step's weight on the grade model's own odds of that step starts
 _SHRINKAGE = 2.0
+_LEAST_EACH_SIDE = 5
 _HOLD = 5.0  # the same, towards an earlier calibration
 
 
@@ -29,6 +30,8 @@ def fit_grade_weights(
     def fit_step(grade: int) -> dict[str, float]:
         before = prior[grade - 1] if prior else {f"odds of {grade}+": _TRUST}
         start, reached = np.array([before.get(name, 0) for name in names], np.float64), grades >= grade
+        if prior and min(reached.sum(), (~reached).sum()) < _LEAST_EACH_SIDE:
+            return before  # or a few patients without grade 4 would teach that it never occurs
         shares = _same_prevalence(examples, reached) * (reached | ~open_ended)
 
         def cost(weights: NDArray[np.float64]) -> float:
@@ -51,9 +54,6 @@ def _same_prevalence(examples: Sequence[Example], diseased: NDArray[np.bool_]) -
     """Weights under which disease is as common in every folder, so that recognising a camera gains nothing."""
     shares = folder_shares(examples)
     for side in (diseased, ~diseased):
-        shares[side] = (
-            shares[side].mean() * folder_shares([e for e, on in zip(examples, side, strict=True) if on])
-            if side.any()
-            else 0
-        )
+        if part := [example for example, chosen in zip(examples, side, strict=True) if chosen]:
+            shares[side] = shares[side].mean() * folder_shares(part)
     return shares

@@ -89,7 +89,6 @@ class RetrainDialog(Dialog):
             self.button[name] = QPushButton(title, autoDefault=False)
             self.button[name].clicked.connect(lambda _=False, action=action: action())
             row.addWidget(self.button[name])
-        self.button["adopt"].setObjectName("primary")
         layout = QVBoxLayout(self)
         layout.addLayout(source)
         layout.addLayout(running)
