@@ -36,6 +36,7 @@ def plain(task):
         pixels, *targets = (torch.from_numpy(np.stack(part)) for part in zip(*samples, strict=True))
         optimiser.zero_grad()
         task.loss(network.train()(pixels), *targets).backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0)  # or squared errors saturate, and it stays at chance
         optimiser.step()
         if (step + 1) % recipe.steps == 0:
             history.append((task.validate(predict)["accuracy"], time.perf_counter() - started))
