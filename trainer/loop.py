@@ -9,10 +9,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import cv2
 import msgspec
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
@@ -59,7 +61,9 @@ class Training:
             watch(self.history)
             number, started = len(self.history), time.monotonic()
             self.task.begin_round(number, self.predict)
-            loss = float(np.mean(list(self._steps(number))))
+            loss = torch.stack(list(self._steps(number))).mean().item()  # asking at each step would stall a GPU
+            if not math.isfinite(loss):
+                raise TrainingError("the loss is no longer a number: lower learning_rate")
             scores = self.processes.from_leader(lambda: self.task.validate(self.predict))
             self.history.append({"round": number + 1, "seconds": time.monotonic() - started, "loss": loss, **scores})
             if self._rounds_since_best() == 0:
@@ -71,39 +75,31 @@ class Training:
         self.averaged.load_state_dict(self.best)
         return self.averaged
 
-    def _steps(self, number: int) -> Iterator[float]:
+    def _steps(self, number: int) -> Iterator[Tensor]:
         steps = range(number * self.recipe.steps, (number + 1) * self.recipe.steps)
-        workers = 0 if self.device.type == "cpu" else min(12, (os.cpu_count() or 1) // self.processes.count - 1)
-        batches = DataLoader(_Batches(self.task, self.processes), None, sampler=steps, num_workers=max(0, workers))
+        workers = 0 if self.device.type == "cpu" else min(8, cv2.getNumberOfCPUs() // self.processes.count - 1)
+        source, pinned = _Batches(self.task, self.processes), self.device.type == "cuda"
+        batches = DataLoader(source, None, sampler=steps, num_workers=max(0, workers), pin_memory=pinned)
+        parameters = list(self.network.parameters())
+        averaged, current = map(_floats, (self.averaged, self.network))
         torch.manual_seed(self.recipe.seed + number)
         self.network.train()
         progress = tqdm(batches, f"Round {number + 1} of {self.recipe.rounds}", leave=False, disable=None)
         for step, batch in zip(steps, progress, strict=True):
-            pixels, *targets = (part.to(self.device) for part in batch)
+            pixels, *targets = (part.to(self.device, non_blocking=pinned) for part in batch)
             for group in self.optimiser.param_groups:
                 group["lr"] = group["peak"] * _rate_factor(self.recipe, step)
             with mixed_precision(self.device):
                 outputs = self._shared(pixels)
             loss = self.task.loss([output.float() for output in outputs], *self.task.complete(pixels, targets))
             if self.recipe.l1:
-                loss = loss + self.recipe.l1 * sum(weights.abs().sum() for weights in self.network.parameters())
-            if not loss.isfinite():
-                raise TrainingError("the loss is no longer a number: lower learning_rate")
+                loss = loss + self.recipe.l1 * sum(weights.abs().sum() for weights in parameters)
             loss.backward()
-            nn.utils.clip_grad_norm_(self.network.parameters(), 5.0, foreach=True)
+            nn.utils.clip_grad_norm_(parameters, 5.0, foreach=True)
             self.optimiser.step()
             self.optimiser.zero_grad()
-            self._average(step)
-            yield loss.item()
-
-    @torch.no_grad()
-    def _average(self, step: int) -> None:
-        decay = min(self.recipe.averaging, step / (step + 10))
-        averaged, current = (
-            [tensor for tensor in (*net.parameters(), *net.buffers()) if tensor.is_floating_point()]
-            for net in (self.averaged, self.network)
-        )
-        torch.optim.swa_utils.get_ema_multi_avg_fn(decay)(averaged, current, None)
+            get_ema_multi_avg_fn(min(self.recipe.averaging, step / (step + 10)))(averaged, current, None)
+            yield loss.detach()
 
     def _rounds_since_best(self) -> int:
         scores = [entry[self.task.goal] for entry in reversed(self.history)]
@@ -147,6 +143,10 @@ def prepare_network(network: Network, recipe: Recipe, device: torch.device) -> N
         if isinstance(module, nn.Dropout | nn.Dropout2d):
             module.p = recipe.dropout
     return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
+
+
+def _floats(network: Network) -> list[Tensor]:
+    return [tensor for tensor in (*network.parameters(), *network.buffers()) if tensor.is_floating_point()]
 
 
 def _optimiser(network: Network, recipe: Recipe) -> torch.optim.Optimizer:

@@ -68,7 +68,7 @@ def _score_windows(trial: Trial, photograph: Photograph, inputs: NetworkInputs) 
 
 def _score_lesions(trial: Trial, photograph: Photograph, inputs: NetworkInputs, analyser: Analyser) -> None:
     masks, transform = [mask > 127 for mask in read_masks(trial.example, photograph)], inputs.frame.transform
-    (logits,) = run(analyser.engine, "lesions", inputs)
+    ((logits,),) = run(analyser.engine, inputs, "lesions")
     shift = (transform.scale - 1) / 2  # between pixel indices, not pixel corners
     matrix = np.array([[transform.scale, 0, transform.left + shift], [0, transform.scale, transform.top + shift]])
     for kind, plane, mask in zip(LESION_KINDS, logits, masks, strict=True):

@@ -1,6 +1,8 @@
 """The optic disc and the fovea, and what follows from them. Positions are in the retina frame."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,14 +41,14 @@ class Anatomy:
         fovea_seen = fovea_height >= _SEEN and mask[int(fovea[1]), int(fovea[0])]
         return cls(disc if disc_height >= _SEEN else None, fovea if fovea_seen else None)
 
-    @property
+    @cached_property
     def disc_diameter(self) -> float:
         if self.disc is None or self.fovea is None:
             return _USUAL_DISC
         measured = np.linalg.norm(self.disc - self.fovea) / DISCS_TO_FOVEA
         return float(np.clip(measured, 0.6 * _USUAL_DISC, 1.7 * _USUAL_DISC))
 
-    @property
+    @cached_property
     def eye(self) -> Eye | None:
         """In an upright photograph of a right eye, the disc is right of the fovea."""
         if self.disc is None or self.fovea is None:
@@ -57,7 +59,7 @@ class Anatomy:
         return "OD" if across > 0 else "OS"
 
     def is_on_disc(self, x: float, y: float) -> bool:
-        return self.disc is not None and bool(np.linalg.norm(self.disc - (x, y)) < 0.55 * self.disc_diameter)
+        return self.disc is not None and math.dist(self.disc, (x, y)) < 0.55 * self.disc_diameter
 
     def quadrant(self, x: float, y: float) -> str | None:
         if self.fovea is None or self.eye is None:

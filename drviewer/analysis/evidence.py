@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from drviewer.analysis.anatomy import Anatomy, sigmoid
 from drviewer.analysis.lesions import Candidate, find_candidates
-from drviewer.analysis.regions import logit_of, window_boxes
+from drviewer.analysis.regions import logits_at, window_boxes
 from drviewer.imaging.frame import Box
 from drviewer.imaging.preprocessing import NetworkInputs, Preprocessing
 from drviewer.models.cpu import Outputs
@@ -31,21 +31,21 @@ class Evidence:
     grade_maps: NDArray[np.float32]
 
 
-def run(engine: Engine, role: Role, inputs: NetworkInputs) -> Outputs:
-    card = engine.models[role].card
-    return engine.run(role, inputs.get(cast(Preprocessing, card.preprocessing), card.size))
+def run(engine: Engine, inputs: NetworkInputs, *roles: Role) -> list[Outputs]:
+    cards = {role: engine.models[role].card for role in roles}
+    return engine.run({role: inputs.get(cast(Preprocessing, c.preprocessing), c.size) for role, c in cards.items()})
 
 
 def survey(engine: Engine, inputs: NetworkInputs) -> Survey:
-    faults, maps = run(engine, "survey", inputs)
+    ((faults, maps),) = run(engine, inputs, "survey")
     return Survey(dict(zip(FAULTS, sigmoid(faults).tolist(), strict=True)), Anatomy.of(maps, inputs.frame.mask))
 
 
 def gather(engine: Engine, inputs: NetworkInputs) -> Evidence:
-    (healthy, diseased), window_maps = run(engine, "windows", inputs)
-    grade_logits, grade_maps = run(engine, "grades", inputs)
-    (lesion_logits,) = run(engine, "lesions", inputs)
+    outputs = run(engine, inputs, "grades", "windows", "lesions")
+    (grade_logits, grade_maps), ((healthy, diseased), window_maps), (lesion_logits,) = outputs
     window_logits, mask = diseased - healthy, inputs.frame.mask
-    windows = {box: float(sigmoid(logit_of(window_logits, box))) for box in window_boxes(mask)}
+    boxes = window_boxes(mask)
+    scores = sigmoid(logits_at(window_logits, [box.centre for box in boxes])).tolist()
     candidates = find_candidates(lesion_logits, window_logits, mask)
-    return Evidence(windows, candidates, grade_logits, window_maps, grade_maps)
+    return Evidence(dict(zip(boxes, scores, strict=True)), candidates, grade_logits, window_maps, grade_maps)

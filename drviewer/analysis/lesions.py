@@ -1,5 +1,6 @@
 """From the lesion mapper's pixels to single lesions."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -7,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drviewer.analysis.anatomy import sigmoid
-from drviewer.analysis.regions import logit_of
+from drviewer.analysis.regions import logits_at
 from drviewer.imaging.frame import Box
 from drviewer.imaging.photograph import Pixels
-from drviewer.models.geometry import LESION_KINDS, RED_KINDS, LesionKind
+from drviewer.models.geometry import RED_KINDS, LesionKind
 
 _OUTLINE_LOGIT = -1.0
 _LEAST_AREA: dict[LesionKind, int] = {"MA": 3, "HE": 8, "EX": 3, "SE": 40}  # frame pixels
@@ -28,22 +29,39 @@ class Candidate:
 
 
 def find_candidates(logits: NDArray[np.float32], window_logits: NDArray[np.float32], mask: Pixels) -> list[Candidate]:
+    lit = logits > _OUTLINE_LOGIT
     # One red spot often lights up both red maps. It is one lesion, of the stronger kind.
-    red = np.maximum(logits[0], logits[1])
-    candidates = []
-    for kinds, plane in ((RED_KINDS, red), (("EX",), logits[2]), (("SE",), logits[3])):
-        contours, _ = cv2.findContours((plane > _OUTLINE_LOGIT) & mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        for contour in contours:
-            x, y, width, height = cv2.boundingRect(contour)
-            inside = np.zeros((height, width), np.uint8)
-            cv2.drawContours(inside, [contour], 0, 1, cv2.FILLED, offset=(-x, -y))
-            values = logits[:, y : y + height, x : x + width][:, inside > 0]
-            kind: LesionKind = max(kinds, key=lambda kind: values[LESION_KINDS.index(kind)].mean())
-            if values.shape[1] < _LEAST_AREA[kind]:
-                continue
-            box, peak = Box(x, y, width, height), float(values[LESION_KINDS.index(kind)].max())
-            # Both networks' odds count for a red lesion. Halving undoes the mapper's overconfidence.
-            evidence = peak + logit_of(window_logits, box) if kind in RED_KINDS else peak
-            outline = contour[:, 0].astype(np.float32) + 0.5
-            candidates.append(Candidate(kind, box, outline, values.shape[1], float(sigmoid(evidence / 2))))
-    return candidates
+    return [
+        *_outline((lit[0] | lit[1]) & mask, RED_KINDS, logits[:2], window_logits),
+        *_outline(lit[2] & mask, ("EX",), logits[2:3]),
+        *_outline(lit[3] & mask, ("SE",), logits[3:]),
+    ]
+
+
+def _outline(
+    lit: Pixels,
+    kinds: Sequence[LesionKind],
+    logits: NDArray[np.float32],
+    window_logits: NDArray[np.float32] | None = None,
+) -> Iterator[Candidate]:
+    """Works on all spots at once, as a severe eye has hundreds."""
+    contours, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if not contours:
+        return
+    numbers = np.empty(lit.shape, np.int32)
+    for number, contour in enumerate(contours):
+        cv2.drawContours(numbers, [contour], 0, number, cv2.FILLED)
+    pixels = np.flatnonzero(lit.view(bool))
+    owners = numbers.ravel()[pixels]
+    areas = np.bincount(owners)
+    starts = np.cumsum(areas) - areas
+    values = logits.reshape(len(kinds), -1)[:, pixels[owners.argsort()]]
+    strongest = np.add.reduceat(values, starts, axis=1).argmax(axis=0)
+    evidence = np.maximum.reduceat(values, starts, axis=1)[strongest, np.arange(len(contours))]
+    boxes = [Box(*cv2.boundingRect(contour)) for contour in contours]
+    if window_logits is not None:  # both networks' odds count for a red lesion
+        evidence += logits_at(window_logits, [box.centre for box in boxes])
+    scores = sigmoid(evidence / 2).tolist()  # halving undoes the mapper's overconfidence
+    for contour, box, index, area, score in zip(contours, boxes, strongest, areas.tolist(), scores, strict=True):
+        if area >= _LEAST_AREA[kinds[index]]:
+            yield Candidate(kinds[index], box, np.add(contour[:, 0], 0.5, dtype=np.float32), area, score)

@@ -1,7 +1,7 @@
 """The patch classifier's windows."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from drviewer.imaging.frame import Box
 from drviewer.imaging.photograph import Pixels
@@ -22,7 +22,7 @@ def window_boxes(mask: Pixels) -> list[Box]:
     ]
 
 
-def logit_of(window_logits: NDArray[np.float32], box: Box) -> float:
-    """The verdict of the window that is centred nearest to the centre of `box`."""
-    column, row = (min(max(round((at - WINDOW / 2) / CELL), 0), len(window_logits) - 1) for at in box.centre)
-    return float(window_logits[row, column])
+def logits_at(window_logits: NDArray[np.float32], centres: ArrayLike) -> NDArray[np.float32]:
+    """The verdicts of the windows that are centred nearest to these (x, y) points."""
+    cells = np.round((np.reshape(centres, (-1, 2)) - WINDOW / 2) / CELL).astype(int).clip(0, len(window_logits) - 1)
+    return np.asarray(window_logits[cells[:, 1], cells[:, 0]])

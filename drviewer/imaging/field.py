@@ -35,7 +35,7 @@ def find_field(pixels: Pixels) -> FieldOfView | None:
         return None
     step = max(1, round(max(height, width) / _WORKING_SIZE))
     small = cv2.medianBlur(np.ascontiguousarray(pixels[step // 2 :: step, step // 2 :: step]), 5)
-    if np.ptp(small.reshape(-1, 3)[::7], axis=0).max() < _MIN_CONTRAST:
+    if max(np.ptp(channel) for channel in cv2.split(small)) < _MIN_CONTRAST:
         return None
     contour = _largest_contour(_foreground(small))
     if contour is None or cv2.contourArea(contour) < _MIN_AREA * small.shape[0] * small.shape[1]:
@@ -85,13 +85,17 @@ def _fit_rim(contour: NDArray[np.int32], hull: NDArray[np.generic]) -> tuple[flo
         return None
     triples = rim[np.random.default_rng(0).integers(len(rim), size=(96, 3))]
     centres, radii = _least_squares_circles(triples)
-    on_circle = np.abs(np.linalg.norm(rim - centres[:, None], axis=2) - radii[:, None]) < _RIM_TOLERANCE
-    holds_all = np.linalg.norm(hull.astype(np.float64) - centres[:, None], axis=2).max(axis=1) < 1.15 * radii
+    on_circle = np.abs(_distances(centres, rim) - radii[:, None]) < _RIM_TOLERANCE
+    holds_all = _distances(centres, hull.astype(np.float64)).max(axis=1) < 1.15 * radii
     support = on_circle.sum(axis=1) * (holds_all & (radii < 0.85 * extent))
     if support.max() < 0.2 * extent:
         return None
     (centre,), (radius,) = _least_squares_circles(rim[on_circle[support.argmax()]][None])
     return float(centre[0]), float(centre[1]), float(radius)
+
+
+def _distances(centres: NDArray[np.float64], points: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.asarray(cv2.magnitude(centres[:, :1] - points[:, 0], centres[:, 1:] - points[:, 1]), np.float64)
 
 
 def _least_squares_circles(points: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -40,9 +40,11 @@ class FrameTransform:
 
     @classmethod
     def around(cls, field: FieldOfView) -> "FrameTransform":
-        # Whole pixels, so that the frame is a plain crop and one resize.
-        side = max(1, round(2 * field.radius))
-        return cls(round(field.x - side / 2), round(field.y - side / 2), side / FRAME_SIZE)
+        # Whole pixels at every halving, so that the frame is a plain crop and resizes.
+        unit = 2 ** _halvings(2 * field.radius / FRAME_SIZE)
+        side = unit * max(1, round(2 * field.radius / unit))
+        left, top = (unit * round((centre - side / 2) / unit) for centre in (field.x, field.y))
+        return cls(left, top, side / FRAME_SIZE)
 
     def to_photograph(self, points: ArrayLike) -> NDArray[np.float64]:
         return np.asarray(points, np.float64) * self.scale + (self.left, self.top)
@@ -51,14 +53,17 @@ class FrameTransform:
         return (np.asarray(points, np.float64) - (self.left, self.top)) / self.scale
 
     def box_to_photograph(self, box: Box) -> Box:
-        x, y = self.to_photograph(box[:2])
-        return Box(float(x), float(y), box.width * self.scale, box.height * self.scale)
+        scale = self.scale
+        return Box(self.left + box.x * scale, self.top + box.y * scale, box.width * scale, box.height * scale)
 
     def warp(self, image: Pixels) -> Pixels:
         """Resample a photograph, or a mask of its size, into the frame."""
         side = round(self.scale * FRAME_SIZE)
         left, top = int(self.left), int(self.top)
         seen = image[max(top, 0) : top + side, max(left, 0) : left + side]
+        for _ in range(_halvings(self.scale)):  # before padding, which would copy the whole photograph
+            seen = np.asarray(cv2.resize(seen, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), np.uint8)
+            side, left, top = side // 2, left // 2, top // 2
         before_x, before_y = max(-left, 0), max(-top, 0)
         after_x, after_y = side - seen.shape[1] - before_x, side - seen.shape[0] - before_y
         square = cv2.copyMakeBorder(seen, before_y, after_y, before_x, after_x, cv2.BORDER_CONSTANT)
@@ -90,6 +95,11 @@ def resize(square: Pixels, size: int) -> Pixels:
         return square
     method = cv2.INTER_CUBIC if square.shape[0] < size else cv2.INTER_LINEAR
     return np.asarray(cv2.resize(square, (size, size), interpolation=method), np.uint8)
+
+
+def _halvings(scale: float) -> int:
+    """How often an image can be halved and still have the frame's detail."""
+    return max(0, int(scale).bit_length() - 1)
 
 
 def _draw_mask(outline: NDArray[np.float64]) -> Pixels:

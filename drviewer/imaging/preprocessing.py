@@ -16,6 +16,7 @@ NEUTRAL = 128  # a flattened pixel that equals its background
 _BACKGROUND_SIZE = 160
 _BACKGROUND_SIGMA = _BACKGROUND_SIZE / 26
 _GAIN = 400.0
+_BAND = 160  # rows
 
 
 class NetworkInputs:
@@ -54,10 +55,21 @@ def flatten(frame: RetinaFrame) -> Pixels:
     background = 255 * blurred(frame.pixels) / np.maximum(blurred(frame.mask), 1e-3)[..., None]
     # The other channels' share keeps the noise of a nearly empty blue channel from being amplified.
     gain = _GAIN / (background + 0.25 * background.mean(axis=2, keepdims=True) + 6)
-    full = (FRAME_SIZE, FRAME_SIZE)
-    scaled = cv2.multiply(frame.pixels, cv2.resize(gain, full), dtype=cv2.CV_32F)
-    flat = cv2.add(scaled, cv2.resize(NEUTRAL - background * gain, full), dtype=cv2.CV_8U)
-    return np.asarray(cv2.copyTo(flat, frame.mask, np.full_like(flat, NEUTRAL)), np.uint8)
+    offset = NEUTRAL - background * gain
+    flat = np.full_like(frame.pixels, NEUTRAL)
+    # In bands, as fresh memory for a whole frame of floats costs three times the arithmetic.
+    for top in range(0, FRAME_SIZE, _BAND):
+        rows = slice(top, top + _BAND)
+        scaled = cv2.multiply(frame.pixels[rows], _enlarged_band(gain, top), dtype=cv2.CV_32F)
+        cv2.copyTo(cv2.add(scaled, _enlarged_band(offset, top), dtype=cv2.CV_8U), frame.mask[rows], flat[rows])
+    return flat
+
+
+def _enlarged_band(small: np.ndarray, top: int) -> np.ndarray:
+    zoom = FRAME_SIZE // len(small)
+    first = max(0, top // zoom - 1)  # the neighbouring rows take part in interpolation
+    band = cv2.resize(small[first : (top + _BAND) // zoom + 1], None, fx=zoom, fy=zoom)
+    return band[top - first * zoom :][:_BAND]
 
 
 def equalise(pixels: Pixels, mask: Pixels) -> Pixels:

@@ -1,71 +1,69 @@
 """The four models on the best device that works."""
 
 import ctypes
-import os
 import platform
 import sys
 import threading
 from collections.abc import Callable, Mapping
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from drviewer.models.cpu import CpuRunner, Outputs
+from drviewer.models.cpu import CpuModels, Outputs
 from drviewer.models.file import Model
 from drviewer.models.geometry import Role
 
+if TYPE_CHECKING:
+    from drviewer.models.gpu import GpuModels
+
 Device = Literal["auto", "cpu"]
-Runner = Callable[[NDArray[np.uint8]], Outputs]
 
 
 class Engine:
-    """Safe to call from several threads. `notify` hears of every step down from the GPU."""
+    """Safe to call from several threads. `notify` hears if the GPU is given up."""
 
     def __init__(self, models: Mapping[Role, Model], device: Device, notify: Callable[[str], None]) -> None:
         self.models, self._notify = models, notify
         self._switching = threading.Lock()
-        self._runners: Mapping[Role, Runner] = {}
-        self._on_gpu = False
-        self.device_name = "CPU"
-        if device == "auto" and has_gpu_driver():
-            self._use_gpu()
-        if not self._on_gpu:
+        self._loaded: CpuModels | GpuModels
+        if not (device == "auto" and has_gpu_driver() and self._try_gpu()):
             self._use_cpu()
 
     @property
     def workers(self) -> int:
-        """How many photographs to work on at once: enough to fill a GPU's batches, or a CPU's idle moments."""
-        cores = os.cpu_count() or 1
-        return min(16, max(4, cores)) if self._on_gpu else min(4, max(2, cores // 4))
+        """How many photographs to work on at once: enough that the networks never wait for a decoder."""
+        cores = cv2.getNumberOfCPUs()
+        return 2 + (cores > 8) if isinstance(self._loaded, CpuModels) else min(12, max(2, cores))
 
-    def run(self, role: Role, image: NDArray[np.uint8]) -> Outputs:
-        runner = self._runners[role]
+    def run(self, images: Mapping[Role, NDArray[np.uint8]]) -> list[Outputs]:
+        """Each model's outputs for its image."""
+        loaded = self._loaded
         try:
-            return runner(image)
+            return loaded.run(images)
         except Exception as error:  # drivers fail in many ways, and the CPU is the answer to all
-            if isinstance(runner, CpuRunner):
+            if isinstance(loaded, CpuModels):
                 raise
             with self._switching:
-                if self._on_gpu:
+                if self._loaded is loaded:
                     self._use_cpu()
                     self._report(error)
-            return self._runners[role](image)
+            return self._loaded.run(images)
 
-    def _use_gpu(self) -> None:
+    def _try_gpu(self) -> bool:
         try:
             from drviewer.models import gpu
 
-            device, name = gpu.find_gpu()
-            self._runners = {role: gpu.GpuRunner(model, device, self._notify) for role, model in self.models.items()}
+            device, self.device_name = gpu.find_gpu()
+            self._loaded = gpu.GpuModels(self.models, device)
         except Exception as error:
             self._report(error)
-        else:
-            self._on_gpu, self.device_name = True, name
+            return False
+        return True
 
     def _use_cpu(self) -> None:
-        self._runners = {role: CpuRunner(model.graph) for role, model in self.models.items()}
-        self._on_gpu, self.device_name = False, "CPU"
+        self._loaded, self.device_name = CpuModels(self.models), "CPU"
 
     def _report(self, error: Exception) -> None:
         cause = str(error).partition("\n")[0].split(". ")[0]

@@ -1,20 +1,18 @@
-"""Run a model on a GPU with torch, joining the workers' images into batches."""
+"""Run the models on a GPU with torch."""
 
 import threading
 import warnings
-from collections import deque
-from collections.abc import Callable
-from concurrent.futures import Future
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor, nn
 
 from drviewer.models.cpu import Outputs
 from drviewer.models.file import Model
+from drviewer.models.geometry import Role
 from drviewer.models.weights import restore_network
-
-_LARGEST_BATCH = 8
 
 
 class GpuError(Exception):
@@ -32,42 +30,65 @@ def find_gpu() -> tuple[torch.device, str]:
     raise GpuError(str(caught[0].message).split(". ")[0] if caught else "this build of PyTorch finds no GPU")
 
 
-class GpuRunner:
-    def __init__(self, model: Model, device: torch.device, notify: Callable[[str], None]) -> None:
-        self.batch = _LARGEST_BATCH
-        self._device, self._notify = device, notify
+class GpuModels:
+    def __init__(self, models: Mapping[Role, Model], device: torch.device) -> None:
+        kind = _Replayed if device.type == "cuda" else _Eager
+        self._runners = {role: kind(model, device) for role, model in models.items()}
+
+    def run(self, images: Mapping[Role, NDArray[np.uint8]]) -> list[Outputs]:
+        """All are started before any is awaited, so that small layers run beside large ones."""
+        waits = [self._runners[role].start(image) for role, image in images.items()]
+        results = [wait() for wait in waits]
+        if not all(total.isfinite() for *_, total in results):
+            raise GpuError("its results are not numbers")
+        return [[output.numpy() for output in outputs] for *outputs, _ in results]
+
+
+class _Eager:
+    def __init__(self, model: Model, device: torch.device) -> None:
+        self._device = device
         self._network = restore_network(model).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._waiting: deque[tuple[NDArray[np.uint8], Future[Outputs]]] = deque()
         self._turn = threading.Lock()
 
-    def __call__(self, image: NDArray[np.uint8]) -> Outputs:
-        result: Future[Outputs] = Future()
-        self._waiting.append((image, result))
-        with self._turn:  # whoever has the GPU also runs what the others have queued
-            while not result.done():
-                self._run_next_batch()
-        return result.result()
+    def start(self, image: NDArray[np.uint8]) -> Callable[[], Sequence[Tensor]]:
+        with self._turn:
+            outputs = [output.cpu() for output in self._forward(torch.tensor(image, device=self._device))]
+        return lambda: outputs
 
-    def _run_next_batch(self) -> None:
-        jobs = [self._waiting.popleft() for _ in range(min(self.batch, len(self._waiting)))]
-        try:
-            outputs = self._forward(np.stack([image for image, _ in jobs]))
-        except Exception as error:  # every waiting worker must hear of it
-            if len(jobs) > 1 and "out of memory" in str(error).lower():  # MPS has no error class for this
-                self.batch = len(jobs) // 2
-                self._waiting.extendleft(reversed(jobs))
-                self._notify("The GPU is short of memory, so it takes smaller batches.")
-                return
-            for _, result in jobs:
-                result.set_exception(error)
-        else:
-            for index, (_, result) in enumerate(jobs):
-                result.set_result([output[index] for output in outputs])
+    @torch.no_grad()
+    def _forward(self, image: Tensor) -> list[Tensor]:
+        """The network's outputs, then their sum, which shows an overflow anywhere."""
+        outputs = [output[0].float().contiguous() for output in self._network(image[None])]
+        return [*outputs, torch.stack([output.sum() for output in outputs]).sum()]
 
-    @torch.inference_mode()
-    def _forward(self, images: NDArray[np.uint8]) -> Outputs:
-        with torch.autocast(self._device.type, torch.float16, enabled=self._device.type == "cuda"):
-            outputs = self._network(torch.from_numpy(images).to(self._device))
-        if not all(output.isfinite().all() for output in outputs):
-            raise GpuError("its results are not numbers")
-        return [output.float().cpu().numpy() for output in outputs]
+
+class _Replayed(_Eager):
+    """Half precision, recorded as a CUDA graph: Python takes longer to launch a layer than the GPU to run it."""
+
+    def __init__(self, model: Model, device: torch.device) -> None:
+        super().__init__(model, device)
+        for layer in self._network.modules():
+            if isinstance(layer, nn.Conv2d | nn.Linear):  # batch norm's variances need the range of 32 bits
+                layer.half()
+        self._image = torch.zeros(model.card.size, model.card.size, 3, dtype=torch.uint8, device=device)
+        self._forward(self._image)  # cuDNN cannot set itself up during a recording
+        self._stream, self._graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+        with torch.cuda.graph(self._graph, stream=self._stream, capture_error_mode="thread_local"):
+            self._outputs = self._forward(self._image)
+
+    def start(self, image: NDArray[np.uint8]) -> Callable[[], Sequence[Tensor]]:
+        pinned = torch.empty(image.shape, dtype=torch.uint8, pin_memory=True)
+        np.copyto(pinned.numpy(), image)
+        done = torch.cuda.Event(blocking=True)
+        # The stream runs its work in order, so the next image cannot overwrite this one's results.
+        with self._turn, torch.cuda.stream(self._stream):
+            self._image.copy_(pinned, non_blocking=True)
+            self._graph.replay()
+            outputs = [output.to("cpu", non_blocking=True) for output in self._outputs]
+            done.record()
+
+        def wait() -> list[Tensor]:
+            done.synchronize()
+            return outputs
+
+        return wait

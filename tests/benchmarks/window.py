@@ -84,7 +84,7 @@ def run_batch(window, originals, folder, count, browse):
 def replay_networks(engine):
     """Each network runs once, and that answer is repeated. All the rest is real."""
     answers, run = {}, engine.run
-    engine.run = lambda role, image: answers.get(role) or answers.setdefault(role, run(role, image))
+    engine.run = lambda images: answers.get(tuple(images)) or answers.setdefault(tuple(images), run(images))
 
 
 def main():

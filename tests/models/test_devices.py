@@ -1,16 +1,17 @@
 """The GPU's logic, with torch's CPU device standing in for it."""
 
-import threading
-import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
-import numpy as np
 import pytest
 import torch
 
 from drviewer.analysis import Analyser
+from drviewer.imaging.photograph import Photograph
 from drviewer.models import engine, gpu
+from drviewer.models.networks import Network
+from tests import pictures
 
 
 @pytest.fixture
@@ -57,26 +58,27 @@ def test_a_gpu_that_fails_in_mid_batch_hands_over_to_the_cpu(stand_in, monkeypat
 
     notices = []
     analyser = Analyser(notify=notices.append)
-    monkeypatch.setattr(gpu.GpuRunner, "_forward", fail)
+    monkeypatch.setattr(gpu.GpuModels, "run", fail)
     assert analyser.analyse(diseased_findings.path).grade_probabilities == diseased_findings.grade_probabilities
     assert analyser.engine.device_name == "CPU" and len(notices) == 1 and "out of memory" in notices[0]
 
 
-def test_waiting_images_are_batched_and_batches_shrink_to_fit(analyser):
-    notices, sizes, first = [], [], threading.Event()
-    runner = gpu.GpuRunner(analyser.engine.models["survey"], torch.device("cpu"), notices.append)
+def test_an_overflow_on_the_gpu_is_never_a_result(stand_in, monkeypatch, diseased_findings):
+    monkeypatch.setattr(Network, "standardise", lambda _, pixels: pixels.permute(0, 3, 1, 2) * torch.inf)
+    notices = []
+    findings = Analyser(notify=notices.append).analyse(diseased_findings.path)
+    assert findings.grade_probabilities == diseased_findings.grade_probabilities and "not numbers" in notices[0]
 
-    def forward(images):
-        while not first.is_set() and len(runner._waiting) + len(images) < 8:
-            time.sleep(0.01)
-        first.set()
-        if len(images) > 3:
-            raise torch.OutOfMemoryError("CUDA out of memory")
-        sizes.append(len(images))
-        return [images[:, 0]]
 
-    runner._forward = forward
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")
+def test_cuda_gives_each_thread_its_own_results(analyser):
+    on_gpu = Analyser(notify=pytest.fail)
+    photographs = [Photograph(Path("eye"), pixels) for pixels in (pictures.diseased(), pictures.healthy())]
+    alone = [on_gpu.analyse_photograph(photograph) for photograph in photographs]
     with ThreadPoolExecutor(8) as pool:
-        results = list(pool.map(runner, [np.array([number]) for number in range(8)]))
-    assert results == [[number] for number in range(8)]
-    assert 1 < max(sizes) <= 3 and "smaller batches" in notices[0]
+        together = list(pool.map(on_gpu.analyse_photograph, 32 * photographs))
+    for found, expected in zip(together, 32 * alone, strict=True):
+        assert found.grade_probabilities == expected.grade_probabilities and found.regions == expected.regions
+    for found, photograph in zip(alone, photographs, strict=True):
+        on_cpu = analyser.analyse_photograph(photograph)
+        assert found.grade_probabilities == pytest.approx(on_cpu.grade_probabilities, abs=0.06)

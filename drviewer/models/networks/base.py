@@ -38,7 +38,7 @@ class Network(nn.Module):
         return self
 
     def standardise(self, pixels: Tensor) -> Tensor:
-        return (pixels.permute(0, 3, 1, 2).float() - 128) / self.design.spread
+        return (pixels.permute(0, 3, 1, 2).to(next(self.parameters()).dtype) - 128) / self.design.spread
 
 
 def imagenet_backbone(name: str, pretrained: bool) -> nn.Module:
