@@ -14,6 +14,7 @@ from onnxruntime import quantization
 from drviewer.imaging.photograph import Pixels
 from drviewer.models.networks import Network
 from drviewer.models.weights import QUANTISED
+from trainer.rewrites import rewrite_slow_steps
 
 _SMALL = 10_000  # weights; layers this small cost little and lose most from rounding
 
@@ -30,6 +31,8 @@ def export_graph(network: Network, size: int, samples: Iterable[Pixels]) -> byte
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer, *graph.value_info):
         del part.metadata_props[:]  # stack traces, with the paths of the computer that trained it
     model = _quantise_arithmetic(model, samples) if network.integer_arithmetic else _quantise_storage(model)
+    if network.design.role == "lesions":
+        model = rewrite_slow_steps(model, size)
     return bytes(model.SerializeToString())
 
 

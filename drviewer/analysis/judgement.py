@@ -1,5 +1,6 @@
 """From evidence to findings."""
 
+import math
 from dataclasses import replace
 
 import cv2
@@ -86,11 +87,14 @@ def withhold_grade(findings: Findings, cause: str) -> Findings:
 
 def nearest_exudate(lesions: list[Candidate], anatomy: Anatomy) -> float | None:
     """Its distance from the fovea, in disc diameters."""
-    if anatomy.fovea is None:
+    exudates = [candidate for candidate in lesions if candidate.kind == "EX"]
+    if anatomy.fovea is None or not exudates:
         return None
     fovea = tuple(anatomy.fovea.tolist())
-    distances = [max(0, -cv2.pointPolygonTest(c.outline, fovea, True)) for c in lesions if c.kind == "EX"]
-    return min(distances) / anatomy.disc_diameter if distances else None
+    reaches = [(math.dist(fovea, c.box.centre), math.hypot(c.box.width, c.box.height) / 2) for c in exudates]
+    at_most = min(distance + radius for distance, radius in reaches)
+    near = (c for c, (distance, radius) in zip(exudates, reaches, strict=True) if distance - radius <= at_most)
+    return min(max(0, -cv2.pointPolygonTest(c.outline, fovea, True)) for c in near) / anatomy.disc_diameter
 
 
 def _is_the_disc(candidate: Candidate, anatomy: Anatomy) -> bool:

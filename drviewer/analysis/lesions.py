@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ from drviewer.imaging.frame import Box
 from drviewer.imaging.photograph import Pixels
 from drviewer.models.geometry import RED_KINDS, LesionKind
 
+Integers = NDArray[np.integer]
 _OUTLINE_LOGIT = -1.0
 _LEAST_AREA: dict[LesionKind, int] = {"MA": 3, "HE": 8, "EX": 3, "SE": 40}  # frame pixels
 
@@ -44,24 +46,43 @@ def _outline(
     logits: NDArray[np.float32],
     window_logits: NDArray[np.float32] | None = None,
 ) -> Iterator[Candidate]:
-    """Works on all spots at once, as a severe eye has hundreds."""
-    contours, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    """Works on all spots at once: a severe eye has hundreds, and each OpenCV call hands the interpreter away."""
+    contours, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     if not contours:
         return
-    numbers = np.empty(lit.shape, np.int32)
-    for number, contour in enumerate(contours):
-        cv2.drawContours(numbers, [contour], 0, number, cv2.FILLED)
-    pixels = np.flatnonzero(lit.view(bool))
-    owners = numbers.ravel()[pixels]
-    areas = np.bincount(owners)
-    starts = np.cumsum(areas) - areas
-    values = logits.reshape(len(kinds), -1)[:, pixels[owners.argsort()]]
-    strongest = np.add.reduceat(values, starts, axis=1).argmax(axis=0)
-    evidence = np.maximum.reduceat(values, starts, axis=1)[strongest, np.arange(len(contours))]
-    boxes = [Box(*cv2.boundingRect(contour)) for contour in contours]
+    edge, lengths = np.concatenate(contours)[:, 0], np.array([len(contour) for contour in contours])
+    areas, pixels = _pixels_by_spot(lit, edge, lengths)
+    values = logits.reshape(len(kinds), -1)[:, pixels]
+    strongest = np.add.reduceat(values, _starts(areas), axis=1).argmax(axis=0)
+    evidence = np.maximum.reduceat(values, _starts(areas), axis=1)[strongest, np.arange(len(contours))]
+    low, high = np.minimum.reduceat(edge, _starts(lengths)), np.maximum.reduceat(edge, _starts(lengths)) + 1
     if window_logits is not None:  # both networks' odds count for a red lesion
-        evidence += logits_at(window_logits, [box.centre for box in boxes])
-    scores = sigmoid(evidence / 2).tolist()  # halving undoes the mapper's overconfidence
-    for contour, box, index, area, score in zip(contours, boxes, strongest, areas.tolist(), scores, strict=True):
+        evidence += logits_at(window_logits, (low + high) / 2)
+    scores = sigmoid(evidence / 2)  # halving undoes the mapper's overconfidence
+    columns = (column.tolist() for column in (strongest, np.hstack([low, high - low]), areas, scores))
+    for outline, index, box, area, score in zip(_corners(edge, lengths), *columns, strict=True):
         if area >= _LEAST_AREA[kinds[index]]:
-            yield Candidate(kinds[index], box, np.add(contour[:, 0], 0.5, dtype=np.float32), area, score)
+            yield Candidate(kinds[index], Box(*box), outline, area, score)
+
+
+def _pixels_by_spot(lit: Pixels, edge: Integers, lengths: Integers) -> tuple[Integers, Integers]:
+    """Each spot's area, and the lit pixels' indices, one spot after another."""
+    pixels, on_edge = np.flatnonzero(lit.view(bool)), edge[:, 1] * lit.shape[1] + edge[:, 0]
+    order = on_edge.argsort()
+    # A pixel belongs to the spot whose edge was last crossed on the way to it from the left.
+    owners = np.repeat(np.arange(len(lengths)), lengths)[order[np.searchsorted(on_edge[order], pixels, "right") - 1]]
+    return np.bincount(owners), pixels[owners.argsort(kind="stable")]
+
+
+def _corners(edge: Integers, lengths: Integers) -> list[NDArray[np.float32]]:
+    """Each spot's outline through its pixels' centres, less the points on straight runs."""
+    turns = np.ones(len(edge), bool)
+    turns[1:-1] = np.diff(edge, 2, axis=0).any(axis=1)
+    turns[_starts(lengths)] = turns[_starts(lengths) - 1] = True
+    ends = np.cumsum(turns)[np.cumsum(lengths) - 1].tolist()
+    points = np.add(edge[turns], 0.5, dtype=np.float32)
+    return [points[start:end] for start, end in pairwise([0, *ends])]
+
+
+def _starts(lengths: Integers) -> Integers:
+    return np.cumsum(lengths) - lengths

@@ -33,8 +33,8 @@ def find_field(pixels: Pixels) -> FieldOfView | None:
     height, width = pixels.shape[:2]
     if min(height, width) < _MIN_SIDE:
         return None
-    step = max(1, round(max(height, width) / _WORKING_SIZE))
-    small = cv2.medianBlur(np.ascontiguousarray(pixels[step // 2 :: step, step // 2 :: step]), 5)
+    step = max(1, min(round(max(height, width) / _WORKING_SIZE), min(height, width) // 2))
+    small = cv2.medianBlur(_every(step, pixels), 5)
     if max(np.ptp(channel) for channel in cv2.split(small)) < _MIN_CONTRAST:
         return None
     contour = _largest_contour(_foreground(small))
@@ -44,6 +44,12 @@ def find_field(pixels: Pixels) -> FieldOfView | None:
     x, y, radius = _fit_rim(contour[:, 0], hull) or _enclosing_circle(hull)
     offset = step // 2 + 0.5
     return FieldOfView(x * step + offset, y * step + offset, (radius + 0.5) * step, hull * float(step) + offset)
+
+
+def _every(step: int, pixels: Pixels) -> NDArray[np.uint8]:
+    """The middle pixel of each square of `step`. A strided copy by numpy takes ten times as long."""
+    rest = pixels[step // 2 :, step // 2 :]
+    return np.asarray(cv2.resize(rest, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_NEAREST), np.uint8)
 
 
 def _foreground(small: NDArray[np.generic]) -> NDArray[np.uint8]:

@@ -60,6 +60,7 @@ class Engine:
         except Exception as error:
             self._report(error)
             return False
+        cv2.setNumThreads(min(4, cv2.getNumThreads()))  # more would take the cores from the other photographs
         return True
 
     def _use_cpu(self) -> None:

@@ -67,9 +67,7 @@ class _Replayed(_Eager):
 
     def __init__(self, model: Model, device: torch.device) -> None:
         super().__init__(model, device)
-        for layer in self._network.modules():
-            if isinstance(layer, nn.Conv2d | nn.Linear):  # batch norm's variances need the range of 32 bits
-                layer.half()
+        _halve(self._network)
         self._image = torch.zeros(model.card.size, model.card.size, 3, dtype=torch.uint8, device=device)
         self._forward(self._image)  # cuDNN cannot set itself up during a recording
         self._stream, self._graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
@@ -92,3 +90,16 @@ class _Replayed(_Eager):
             return outputs
 
         return wait
+
+
+@torch.no_grad()
+def _halve(network: nn.Module) -> None:
+    """Batch norm is halved too, as cuDNN's kernel for mixed types took longer than all the convolutions."""
+    for norm in network.modules():
+        if isinstance(norm, nn.BatchNorm2d):  # its variances would overflow, so they move into its weights
+            mean, variance = norm.get_buffer("running_mean"), norm.get_buffer("running_var")
+            norm.weight *= (variance + norm.eps).rsqrt()
+            variance.fill_(1 - norm.eps)
+            norm.bias -= mean * norm.weight
+            mean.zero_()
+    network.half()

@@ -1,0 +1,24 @@
+import cv2
+import numpy as np
+import pytest
+
+from drviewer.analysis.anatomy import sigmoid
+from drviewer.analysis.lesions import find_candidates
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_all_spots_at_once_equal_each_by_itself(seed):
+    """Blurred noise has rings, spots inside rings, threads and spots at the border."""
+    logits = np.full((4, 200, 200), -9, np.float32)
+    logits[2] = (
+        9 * cv2.GaussianBlur(np.random.default_rng(seed).standard_normal((200, 200)), (0, 0), 1 + seed / 2) - 1.2
+    )
+    lit = (logits[2] > -1).view(np.uint8)
+    expected = {}
+    for contour in cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        inside = cv2.drawContours(np.zeros_like(lit), [contour], 0, 1, cv2.FILLED) & lit > 0
+        if inside.sum() >= 3:
+            peak = float(sigmoid(logits[2][inside].max() / 2))
+            expected[cv2.boundingRect(contour)] = (inside.sum(), cv2.contourArea(contour), peak)
+    found = find_candidates(logits, np.zeros((3, 3), np.float32), np.full((200, 200), 255, np.uint8))
+    assert len(expected) > 10 and {c.box: (c.area, cv2.contourArea(c.outline), c.score) for c in found} == expected
