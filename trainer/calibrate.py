@@ -20,8 +20,9 @@ from drviewer.analysis.evidence import Evidence, gather
 from drviewer.analysis.grading import grade_features, grade_probabilities
 from drviewer.analysis.referral import REFERABLE_GRADE, URGENT_GRADE
 from drviewer.models.engine import Engine
-from drviewer.models.file import SHIPPED, SUFFIX
+from drviewer.models.file import SUFFIX
 from drviewer.models.geometry import GRADE_COUNT, LESION_KINDS, RED_KINDS, ROLES, LesionKind
+from drviewer.resources import SHIPPED
 from trainer.examples import Example, TrainingError, in_split
 from trainer.frames import read_example
 from trainer.grade_weights import fit_grade_weights, folder_shares
@@ -110,7 +111,7 @@ def fit(observations: Sequence[Observation], engine: Engine, prior: Calibration 
     lesions: dict[str, Threshold] = {}
     for group in _GROUPS:
         worst = [max((c.score for c in o.evidence.candidates if c.kind in group), default=0) for o in graded]
-        best = _best_f1_threshold(observations, group, _LEAST_TO_MOVE if prior else 1)
+        best = _best_f2_threshold(observations, group, _LEAST_TO_MOVE if prior else 1)
         lesions |= dict.fromkeys(group, threshold(best, worst, prior.lesions[group[0]] if prior else None))
     referable = [o.evidence for o, grade in zip(graded, grades, strict=True) if grade >= REFERABLE_GRADE]
 
@@ -134,7 +135,8 @@ def fit(observations: Sequence[Observation], engine: Engine, prior: Calibration 
     )
 
 
-def _best_f1_threshold(observations: Sequence[Observation], kinds: Sequence[LesionKind], least: int) -> float | None:
+def _best_f2_threshold(observations: Sequence[Observation], kinds: Sequence[LesionKind], least: int) -> float | None:
+    """F2 weighs a missed lesion four times a false mark. F1 is nearly flat, and its peak falls by chance."""
     marks = [
         (real, candidate.score)
         for observation in observations
@@ -145,7 +147,7 @@ def _best_f1_threshold(observations: Sequence[Observation], kinds: Sequence[Lesi
     if sum(real for real, _ in marks) < least:
         return None
     precision, recall, thresholds = precision_recall_curve(*zip(*marks, strict=True))
-    return float(thresholds[np.argmax((precision * recall / (precision + recall + 1e-9))[:-1])])
+    return float(thresholds[np.argmax((precision * recall / (4 * precision + recall + 1e-9))[:-1])])
 
 
 def _quantile(values: NDArray[np.float64], share: float, weights: NDArray[np.float64]) -> float:

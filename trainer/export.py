@@ -30,7 +30,8 @@ def export_graph(network: Network, size: int, samples: Iterable[Pixels]) -> byte
     graph = model.graph
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer, *graph.value_info):
         del part.metadata_props[:]  # stack traces, with the paths of the computer that trained it
-    model = _quantise_arithmetic(model, samples) if network.integer_arithmetic else _quantise_storage(model)
+    percentile = network.integer_range
+    model = _quantise_arithmetic(model, samples, percentile) if percentile else _quantise_storage(model)
     if network.design.role == "lesions":
         model = rewrite_slow_steps(model, size)
     return bytes(model.SerializeToString())
@@ -57,7 +58,7 @@ class _Samples(quantization.CalibrationDataReader):
         return next(self._feeds, None)
 
 
-def _quantise_arithmetic(model: onnx.ModelProto, samples: Iterable[Pixels]) -> onnx.ModelProto:
+def _quantise_arithmetic(model: onnx.ModelProto, samples: Iterable[Pixels], percentile: float) -> onnx.ModelProto:
     # The head stays in floats: 256 levels are too coarse for a score.
     heads = [node.name for node in model.graph.node if any(name.startswith("head.") for name in node.input)]
     # Ranges come from patches, as a whole frame's activations take gigabytes.
@@ -78,8 +79,7 @@ def _quantise_arithmetic(model: onnx.ModelProto, samples: Iterable[Pixels]) -> o
             per_channel=True,
             activation_type=quantization.QuantType.QUInt8,
             weight_type=quantization.QuantType.QInt8,
-            # ResNet50 has rare huge activations. Ranges that held them would round the rest away.
             calibrate_method=quantization.CalibrationMethod.Percentile,
-            extra_options={"CalibPercentile": 99.997},
+            extra_options={"CalibPercentile": percentile},
         )
         return onnx.load(target)

@@ -29,7 +29,7 @@ from trainer.tasks.patches import PatchTask
 
 UNSURE = -1
 _CELL_OFFSET = 3  # so that a healthy cell's map can rest at zero
-_SENSITIVITY = 0.9  # on validation windows, at the threshold
+_SENSITIVITY = 0.93  # on validation windows, at the threshold
 _LEAST_AREA = 6  # frame pixels of lesion; less is a sliver of one that lies in the next window
 
 

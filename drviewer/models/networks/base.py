@@ -11,8 +11,8 @@ from drviewer.models.design import Design
 
 
 class Network(nn.Module):
-    # Whether 8-bit activations keep its accuracy and make it faster on a CPU.
-    integer_arithmetic: ClassVar[bool] = False
+    # The percentile of its activations that 8 bits must hold on a CPU. None keeps them as floats.
+    integer_range: ClassVar[float | None] = None
 
     def __init__(self, design: Design, backbone: nn.Module) -> None:
         super().__init__()

@@ -35,7 +35,7 @@ class WindowClassifier(Network):
 class DRResNet50(WindowClassifier):
     """ResNet50 with two reinforced skips."""
 
-    integer_arithmetic = True
+    integer_range = 99.98  # it has rare huge activations, and ranges that held them would round the rest away
 
     def __init__(self, design: Design, pretrained: bool) -> None:
         super().__init__(design, imagenet_backbone("resnet50.a1_in1k", pretrained))

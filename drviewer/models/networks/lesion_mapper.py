@@ -9,7 +9,7 @@ from drviewer.models.networks.base import Decoder, Network, imagenet_backbone
 
 
 class LesionMapper(Network):
-    integer_arithmetic = True
+    integer_range = 100  # its rarest activations are the lesions
 
     def __init__(self, design: Design, pretrained: bool) -> None:
         super().__init__(design, imagenet_backbone("resnet18.a1_in1k", pretrained))
