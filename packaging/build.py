@@ -1,0 +1,132 @@
+"""Build this system's installer into dist/: python packaging/build.py
+
+The edition follows from the PyTorch that is installed: NVIDIA with a CUDA build, else CPU.
+"""
+
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import sysconfig
+from importlib.metadata import distribution, version
+from pathlib import Path
+
+from PIL import Image
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage, QPainter
+from PySide6.QtSvg import QSvgRenderer
+
+from drviewer.licences import describe, libraries, section
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent
+BUILD, DIST = ROOT / "build", ROOT / "dist"
+ICON = ROOT / "resources" / "icon.svg"
+VERSION = version("drviewer")
+
+
+def main() -> None:
+    import torch
+
+    edition = "nvidia" if torch.version.cuda else "cpu"
+    BUILD.mkdir(exist_ok=True)
+    draw_icons()
+    (BUILD / "THIRD-PARTY-LICENCES.txt").write_text(licences(), encoding="utf-8")
+    run(sys.executable, "-m", "PyInstaller", "-y", "--workpath", BUILD, "--distpath", DIST, HERE / "drviewer.spec")
+    wrap = {"linux": debian_package, "win32": windows_installer, "darwin": disk_image}[sys.platform]
+    installer = wrap(edition)
+    print(f"{installer}: {installer.stat().st_size / 1e6:.0f} MB")
+
+
+def draw_icons() -> None:
+    image = QImage(1024, 1024, QImage.Format.Format_ARGB32)
+    image.fill(Qt.GlobalColor.transparent)
+    with QPainter(image) as painter:
+        QSvgRenderer(str(ICON)).render(painter)
+    image.save(str(BUILD / "icon.png"))
+    Image.open(BUILD / "icon.png").save(BUILD / "icon.ico")
+
+
+def licences() -> str:
+    bundled = [library for library in libraries() if library.name != "triton"]
+    python = Path(sys.base_prefix if sys.platform == "win32" else sysconfig.get_path("stdlib"), "LICENSE.txt")
+    text = "\n".join(
+        [
+            (HERE / "notice.txt").read_text(encoding="utf-8"),
+            describe([*bundled, distribution("pyinstaller")]),
+            section(f"Python {platform.python_version()}", python.read_text(encoding="utf-8")),
+            section("DR Viewer", (ROOT / "LICENSE").read_text(encoding="utf-8")),
+        ]
+    )
+    if "version 3 of the GNU Lesser" not in " ".join(text.split()):
+        sys.exit("Qt's licence, the LGPL 3, is no longer among the libraries' texts: add it to notice.txt")
+    return text
+
+
+def debian_package(edition: str) -> Path:
+    name, other = ("drviewer", "drviewer-nvidia") if edition == "cpu" else ("drviewer-nvidia", "drviewer")
+    root = BUILD / "deb"
+    shutil.rmtree(root, ignore_errors=True)
+    shutil.copytree(DIST / "drviewer", root / "opt/drviewer", symlinks=True, copy_function=os.link)
+    (root / "opt/drviewer/drviewer-train").unlink()  # the two differ only in name, and are 67 MB each
+    (root / "opt/drviewer/drviewer-train").hardlink_to(root / "opt/drviewer/drviewer")
+    for source, target in (
+        (HERE / "linux/drviewer.desktop", "usr/share/applications/drviewer.desktop"),
+        (ICON, "usr/share/icons/hicolor/scalable/apps/drviewer.svg"),
+        (BUILD / "THIRD-PARTY-LICENCES.txt", f"usr/share/doc/{name}/copyright"),
+    ):
+        (root / target).parent.mkdir(parents=True)
+        shutil.copyfile(source, root / target)
+    for folder in ("usr/bin", "DEBIAN"):
+        (root / folder).mkdir()
+    for program in ("drviewer", "drviewer-train"):
+        (root / "usr/bin" / program).symlink_to(f"/opt/drviewer/{program}")
+    architecture = subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip()
+    kilobytes = sum(file.lstat().st_size for file in root.rglob("*")) // 1024
+    facts = {"architecture": architecture, "kilobytes": kilobytes, "libc": platform.libc_ver()[1]}
+    control = (HERE / "linux/control").read_text().format(name=name, other=other, version=VERSION, **facts)
+    (root / "DEBIAN/control").write_text(control)
+    run("chmod", "-R", "a+rX,go-w", root)
+    installer = DIST / f"{name}_{VERSION}_{architecture}.deb"
+    compression = ("-Zxz", "-z6") if edition == "cpu" else ("-Zzstd", "-z3")  # CUDA's kernels are compressed already
+    run("dpkg-deb", "--root-owner-group", *compression, "--build", root, installer)
+    return installer
+
+
+def windows_installer(edition: str) -> Path:
+    installer = DIST / f"DR-Viewer-{VERSION}-{edition}-setup.exe"
+    sign_for_windows(*(DIST / "drviewer").glob("*.exe"))
+    values = {"VERSION": VERSION, "SOURCE": DIST / "drviewer", "ICON": BUILD / "icon.ico", "OUTPUT": installer}
+    run("makensis", "-WX", *(f"-D{name}={value}" for name, value in values.items()), HERE / "windows/installer.nsi")
+    sign_for_windows(installer)
+    return installer
+
+
+def sign_for_windows(*files: Path) -> None:
+    """With the certificate of this thumbprint, from the user's store."""
+    if thumbprint := os.environ.get("WINDOWS_THUMBPRINT"):
+        stamping = ("/tr", os.environ["WINDOWS_TIMESTAMP_URL"], "/td", "sha256")
+        run("signtool", "sign", "/sha1", thumbprint, "/fd", "sha256", *stamping, *files)
+
+
+def disk_image(edition: str) -> Path:
+    content, installer = BUILD / "dmg", DIST / f"DR-Viewer-{VERSION}-{platform.machine()}.dmg"
+    shutil.rmtree(content, ignore_errors=True)
+    run("ditto", DIST / "DR Viewer.app", content / "DR Viewer.app")
+    (content / "Applications").symlink_to("/Applications")
+    run("hdiutil", "create", "-ov", "-volname", "DR Viewer", "-format", "ULMO", "-srcfolder", content, installer)
+    if identity := os.environ.get("MACOS_IDENTITY"):
+        run("codesign", "--timestamp", "--sign", identity, installer)
+    if profile := os.environ.get("MACOS_NOTARY_PROFILE"):
+        run("xcrun", "notarytool", "submit", installer, "--keychain-profile", profile, "--wait")
+        run("xcrun", "stapler", "staple", installer)
+    return installer
+
+
+def run(*command: str | Path) -> None:
+    subprocess.run(command, check=True)
+
+
+if __name__ == "__main__":
+    main()

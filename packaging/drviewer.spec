@@ -1,0 +1,81 @@
+# The one-folder build that every installer wraps. `build.py` runs it.
+import os
+import re
+import sys
+from importlib.metadata import distribution, version
+from pathlib import Path
+
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules
+
+from drviewer.licences import libraries
+
+HERE = Path(SPECPATH)
+ROOT, PREPARED = HERE.parent, HERE.parent / "build"
+# Qt's plugins that we never load. Some are GPL, and the others pull in libraries.
+UNUSED_QT = re.compile(
+    r"virtualkeyboard|Qt6?(Quick|Qml|Pdf|EglF|Test)|qpdf|qgtk3|qeglfs|qlinuxfb|qvnc|qvkkhr|qminimal|plugins.(generic|tls)|translations",
+    re.IGNORECASE,
+)
+# On Linux the package depends on the system's libraries, except those of Python, whose versions differ.
+PYTHON_LIBRARIES = ["libpython*", "libssl*", "libcrypto*", "libffi*", "libsqlite3*", "liblzma*", "libbz2*", "libexpat*"]
+
+datas = [(ROOT / "resources", "resources"), (PREPARED / "THIRD-PARTY-LICENCES.txt", "resources")]
+datas += [entry for package in ("drviewer", "trainer", "highdicom") for entry in collect_data_files(package)]
+# These import each other through sys.path, so they must be there as files.
+datas += collect_data_files("onnxruntime", include_py_files=True, includes=["transformers/*.py"])
+for library in (distribution("drviewer"), *libraries()):  # libraries look up versions and plugins here
+    files = [file for file in library.files or () if file.name in ("METADATA", "entry_points.txt") and len(file.parts) == 2]
+    datas += [(file.locate(), str(file.parent)) for file in files]
+
+analysis = Analysis(
+    [str(HERE / "launch.py")],
+    pathex=[str(ROOT)],
+    datas=datas,
+    hiddenimports=[
+        "imagecodecs._jpeg8",
+        "imagecodecs._shared",
+        "imagecodecs._shared_cython",
+        "jpeg_ls",
+        "openjpeg",
+        "pylibjpeg",
+        *collect_submodules("onnxscript.function_libs.torch_lib"),
+    ],
+    hooksconfig={"matplotlib": {"backends": ["Agg", "SVG"]}},
+    excludes=["_curses", "_dbm", "_gdbm", "readline", "tkinter", "triton", "pytest", "PySide6.QtTest"],
+    module_collection_mode={"onnxscript": "pyz+py"},  # it reads its own source
+)
+if sys.platform == "linux":
+    analysis.exclude_system_libraries(PYTHON_LIBRARIES)
+for entries in (analysis.binaries, analysis.datas):
+    entries[:] = [
+        (name, source, kind)
+        for name, source, kind in entries
+        if not ("PySide6" in f"{name}{source}" and UNUSED_QT.search(name))
+        and not re.match(r"torch.(bin.(?!torch_shm)|test.|include.)", name)
+    ]
+
+code = PYZ(analysis.pure)
+names = ["drviewer", "drviewer-train"] if sys.platform == "linux" else ["DR Viewer", "drviewer", "drviewer-train"]
+programs = [
+    EXE(
+        code,
+        analysis.scripts,
+        [("X utf8", None, "OPTION")],  # a frozen program ignores PYTHONIOENCODING
+        exclude_binaries=True,
+        name=name,
+        console=name != "DR Viewer",
+        icon=None if sys.platform == "linux" else str(PREPARED / "icon.png"),
+        codesign_identity=os.environ.get("MACOS_IDENTITY") or None,
+    )
+    for name in names
+]
+folder = COLLECT(*programs, analysis.binaries, analysis.datas, name="drviewer")
+if sys.platform == "darwin":
+    BUNDLE(
+        folder,
+        name="DR Viewer.app",
+        icon=str(PREPARED / "icon.png"),
+        bundle_identifier="org.drviewer.DRViewer",
+        version=version("drviewer"),
+        info_plist={"CFBundleExecutable": "DR Viewer", "LSBackgroundOnly": False, "NSHighResolutionCapable": True},
+    )
