@@ -1,11 +1,13 @@
 """The `drviewer` command. It imports late, so that help and the window come up quickly."""
 
 import argparse
+import ctypes
 import sys
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import suppress
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
 
@@ -15,20 +17,51 @@ def main(arguments: Sequence[str] | None = None) -> int:
         try:
             return _analyze(arguments[1:])
         except KeyboardInterrupt:
-            _say("stopped; the finished photographs are in the output file")
+            _say("stopped; the finished photographs are in the output file, and the same command goes on from there")
             return 130
+    return _doctor(arguments[1:]) if arguments[:1] == ["doctor"] else _window(arguments)
+
+
+def _window(arguments: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="drviewer",
         description="Review fundus photographs for diabetic retinopathy.",
-        epilog="`drviewer analyze --help` shows how to analyse without a window.",
+        epilog="`drviewer analyze` analyses without a window, and `drviewer doctor` checks the installation.",
     )
     parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="photographs or folders to open")
     parser.add_argument("--records", type=Path, metavar="DIR", help="keep the records here, not in your data folder")
     parser.add_argument("--version", action="version", version=f"DR Viewer {version('drviewer')}")
     options = parser.parse_args(arguments)
+    _load_torch_runtime_before_qt()
     from drviewer.ui.application import run
 
     return run(options.paths, options.records)
+
+
+def _doctor(arguments: Sequence[str]) -> int:
+    parser = argparse.ArgumentParser(prog="drviewer doctor", description="Check that this installation works.")
+    parser.add_argument("--records", type=Path, metavar="DIR", help="the records to check, if not the usual ones")
+    parser.add_argument("--window", action="store_true", help="also review the sample in a window, on scratch records")
+    options = parser.parse_args(arguments)
+    _load_torch_runtime_before_qt()
+    from drviewer.doctor import attempt, examine
+    from drviewer.records.database import usual_directory
+
+    checks = list(examine(options.records or usual_directory()))
+    print(*checks, sep="\n", flush=True)
+    if options.window:
+        from drviewer.ui.rehearsal import review_the_sample
+
+        checks.append(attempt("Window", review_the_sample))
+        print(checks[-1])
+    return 0 if all(check.passed for check in checks) else 1
+
+
+def _load_torch_runtime_before_qt() -> None:
+    """On Windows, torch's first library fails to start once Qt's are loaded (PyTorch's issue 166628)."""
+    if sys.platform == "win32" and (torch := find_spec("torch")) and torch.origin:
+        with suppress(OSError):
+            ctypes.CDLL(str(Path(torch.origin).with_name("lib") / "c10.dll"))
 
 
 def _analyze(arguments: Sequence[str]) -> int:
@@ -44,7 +77,8 @@ def _analyze(arguments: Sequence[str]) -> int:
     from tqdm import tqdm
 
     from drviewer.analysis import Analyser, ModelError
-    from drviewer.exports.results import SUFFIXES, ResultsFile
+    from drviewer.exports.batch import analyse_to_file
+    from drviewer.exports.results import SUFFIXES
     from drviewer.imaging.discovery import discover
     from drviewer.imaging.rules import RuleError, load_rules
 
@@ -60,12 +94,11 @@ def _analyze(arguments: Sequence[str]) -> int:
             return 1
         analyser = Analyser(options.models, options.device, _say)
         options.output.parent.mkdir(parents=True, exist_ok=True)
-        with closing(ResultsFile(options.output)) as results:
-            for findings in tqdm(analyser.analyse_sources(sources), total=len(sources), disable=None, leave=False):
-                results.write(findings)
-                statuses[findings.status] += 1
-                if findings.status == "error":
-                    tqdm.write(f"{findings.path}: {findings.message}", sys.stderr)
+        records = analyse_to_file(analyser, sources, options.output)
+        for record in tqdm(records, total=len(sources), disable=None, leave=False):
+            statuses[record["status"]] += 1
+            if record["status"] == "error":
+                tqdm.write(f"{record['path']}: {record['message']}", sys.stderr)
     except (ModelError, RuleError) as error:
         _say(str(error))
         return 1

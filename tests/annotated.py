@@ -2,9 +2,12 @@
 
 import csv
 import itertools
+import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
+from pydicom import dcmread, uid
 
 from drviewer.models.geometry import LESION_KINDS
 from tests import pictures
@@ -52,13 +55,34 @@ def graded_folder(folder, grades_by_split, side):
 def toy_folders(root, side=706):
     """A graded and an outlined folder, in which grades 2 to 4 have painted lesions."""
     grades = {"train": [0, 0, 2, 3], "val": [0, 1, 2, 3, 4] * 3, "test": [0, 3]}
-    graded, outlined = graded_folder(root / "grades" / "toy", grades, side), root / "lesions" / "toy"
+    graded = graded_folder(root / "grades" / "toy", grades, side)
+    return graded, outlined_folder(root / "lesions" / "toy", list(grades), LESION_KINDS, side)
+
+
+def outlined_folder(folder, splits, kinds, side):
     spots = {"HE": pictures.blots(pictures.HAEMORRHAGES, 13), "EX": pictures.blots(pictures.EXUDATES, 6)}
-    for split in grades:
+    names = [split + "_" * splits[:index].count(split) for index, split in enumerate(splits)]
+    for name in names:
         matrix = turn(side)
-        pictures.save(warped(pictures.diseased(), matrix, side), outlined / "images" / f"{split}.jpg")
-        for kind in LESION_KINDS:
-            mask = warped(spots.get(kind, 0 * spots["HE"]), matrix, side) > 0.5
-            pictures.save(mask, outlined / kind / f"{split}.png")
-    write_labels(outlined, [{"file": f"{split}.jpg", "split": split, "patient": split} for split in grades])
-    return graded, outlined
+        pictures.save(warped(pictures.diseased(), matrix, side), folder / "images" / f"{name}.jpg")
+        for kind in kinds:
+            pictures.save(warped(spots.get(kind, 0 * spots["HE"]), matrix, side) > 0.5, folder / kind / f"{name}.png")
+    write_labels(folder, [{"file": f"{name}.jpg", "split": name.rstrip("_"), "patient": name} for name in names])
+    return folder
+
+
+def self_test_data(root):
+    """For an installer's self-test: just enough to fine-tune three models, and one file for each decoder."""
+    outlined_folder(root / "clinic" / "outlined", ["train"] * 5 + ["val", "test"], ["EX"], 706)
+    graded_folder(root / "clinic" / "graded", {"train": [0, 2] * 20, "val": [0, 2] * 4, "test": [0, 2] * 4}, 512)
+    for suffix in ("jpg", "png", "tif", "jp2"):
+        photograph(root / "photographs" / f"{suffix}_OS.{suffix}", 706, diseased=True)
+    for syntax in (uid.JPEGLSLossless, uid.JPEG2000Lossless, uid.RLELossless):
+        path = pictures.save_dicom(pictures.healthy(706), root / "photographs" / f"{syntax.keyword}.dcm")
+        dataset = dcmread(path)
+        dataset.compress(syntax)
+        dataset.save_as(path)
+
+
+if __name__ == "__main__":
+    self_test_data(Path(sys.argv[1]))

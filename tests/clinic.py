@@ -61,3 +61,14 @@ def sign(database, visit, reader="First Reader", reading=1):
     current = load_visit(database, visit.id)
     reviews.sign(database, current, reading, reader, [photo.id for photo in current.photos])
     return load_visit(database, visit.id)
+
+
+def damage(database, *tables):
+    """Overwrite the first page of each table, or with none given, the file's own."""
+    pages = [database.value("SELECT rootpage FROM sqlite_schema WHERE name = ?", table) for table in tables]
+    size = database.value("PRAGMA page_size")
+    database.close()
+    with database.path.open("r+b") as file:
+        for page in pages or [1]:
+            file.seek((page - 1) * size)
+            file.write(b"\xee" * size)

@@ -7,9 +7,8 @@ import numpy as np
 from PIL import Image
 from pydicom import Dataset, FileMetaDataset, uid
 
-from drviewer.models.file import SHIPPED
+from drviewer.resources import SAMPLE
 
-SAMPLE = SHIPPED.parent / "sample.jpg"
 DISC, FOVEA = (225, 640), (705, 700)
 HAEMORRHAGES = [
     (980, 620),

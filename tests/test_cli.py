@@ -6,7 +6,9 @@ import sys
 import numpy as np
 import pytest
 
+from drviewer.analysis import Analyser
 from drviewer.cli import main
+from drviewer.exports.results import ResultsFile
 from tests.pictures import SAMPLE, diseased, healthy, save, save_dicom
 
 CONTRACT = {"path", "width", "height", "status", "message", "patient", "eye", "grade", "grade_probabilities"}
@@ -58,3 +60,29 @@ def test_mistakes_are_named_and_leave_an_earlier_output_alone(tmp_path, capsys):
     errors = capsys.readouterr().err
     assert "no photographs in" in errors and "windows.drmodel: no such file" in errors and "must end in" in errors
     assert output.read_text() == "earlier"
+
+
+@pytest.mark.parametrize("suffix", [".jsonl", ".csv"])
+def test_an_interrupted_run_goes_on_and_redoes_only_what_changed(tmp_path, monkeypatch, suffix):
+    files = [save(healthy(400), tmp_path / "in" / f"{number}_OS.jpg") for number in range(5)]
+    files[0].write_bytes(b"")
+    output, write, analysed = tmp_path / f"out{suffix}", ResultsFile.write, []
+    command = ["analyze", str(tmp_path / "in"), "--output", str(output)]
+
+    def stop_at_the_fourth(self, record):
+        if record["path"] == str(files[3]):
+            raise KeyboardInterrupt
+        write(self, record)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(ResultsFile, "write", stop_at_the_fourth)
+        assert main(command) == 130
+    journal = tmp_path / f"out{suffix}.unfinished"
+    journal.write_bytes(journal.read_bytes()[:-9])  # as a kill would leave it
+    save(diseased(), files[1])
+    analyse = Analyser.analyse_source
+    monkeypatch.setattr(Analyser, "analyse_source", lambda self, s: analysed.append(s.path) or analyse(self, s))
+    assert main(command) == 1
+    assert sorted(analysed) == [files[0], files[1], files[3], files[4]] and not journal.exists()
+    resumed = output.read_bytes()
+    assert main(command) == 1 and output.read_bytes() == resumed and len(analysed) == 9

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
-from drviewer.imaging.frame import FRAME_SIZE, Box
+from drviewer.analysis.heatmaps import grade_cam_box
+from drviewer.imaging.frame import Box
 from trainer.examples import Example
-from trainer.metrics import Estimate, estimates
+from trainer.metrics import Estimate, estimates, quadratic_kappa
 from trainer.table import Table
 
 _MISTAKES = 12
@@ -30,10 +31,8 @@ class Case:
 
     @classmethod
     def of_grade(cls, example: Example, grade: int, probabilities: ArrayLike, heatmap: NDArray[np.generic]) -> Self:
-        overhang = FRAME_SIZE / (len(heatmap) - 1) / 2
-        box = Box(-overhang, -overhang, *(FRAME_SIZE + 2 * overhang,) * 2)
         truth, predicted = int(example.labels["grade"]), int(example.credited(grade))
-        return cls(example, truth, predicted, np.asarray(probabilities), heatmap, box)
+        return cls(example, truth, predicted, np.asarray(probabilities), heatmap, grade_cam_box(len(heatmap)))
 
 
 @dataclass(frozen=True)
@@ -114,7 +113,7 @@ def _measures(truth: NDArray[np.intp], predicted: NDArray[np.intp], labels: NDAr
         "Kappa": metrics.cohen_kappa_score(truth, predicted, labels=labels),
     }
     if len(labels) > 2:
-        measures["QWK"] = metrics.cohen_kappa_score(truth, predicted, labels=labels, weights="quadratic")
+        measures["QWK"] = quadratic_kappa(truth, predicted)
     return {name: float(value) for name, value in measures.items()}
 
 

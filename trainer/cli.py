@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from drviewer.models.file import SHIPPED, ModelError
+from drviewer.models.file import ModelError
 from drviewer.models.retraining import Retraining
+from drviewer.resources import SHIPPED
 from trainer.examples import SPLITS, TrainingError
 from trainer.recipe import BUILT_IN, load_recipe
 
@@ -26,7 +27,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         arguments.insert(0, "tune")
     options = _parser().parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a name that the terminal cannot show must not end a training
+        # A name that the terminal cannot show must not end a training, and the window reads each line as it comes.
+        sys.stdout.reconfigure(errors="replace", line_buffering=True)
     try:
         return int(options.action(options) or 0)
     except (TrainingError, ModelError, OSError) as error:

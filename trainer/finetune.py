@@ -12,6 +12,7 @@ import torch
 
 from drviewer.analysis import Analyser
 from drviewer.analysis.calibration import load_calibration, load_models
+from drviewer.models.design import Design
 from drviewer.models.file import SUFFIX, Model, save_model
 from drviewer.models.geometry import ROLES, Role
 from drviewer.models.retraining import MODELS, Comparison, Retraining
@@ -34,7 +35,7 @@ from trainer.train import finish, train
 _LEAST_GRADED, _LEAST_OUTLINED = (40, 8, 8), (5, 1, 1)  # photographs in each split
 _LEAST_STEPS = 20
 _EXPORT_SECONDS = 45
-_KEPT_FROM_MODEL = ("architecture", "rsk1", "rsk2", "pooling", "spread", "preprocessing", "size")
+_KEPT_FROM_MODEL = (*Design.__struct_fields__, "preprocessing", "size")
 _DECISIVE = (
     "Grade QWK",
     "Referable",

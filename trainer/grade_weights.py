@@ -12,8 +12,8 @@ from trainer.examples import Example
 
 _TRUST = 0.5  # where a step's weight on the grade model's own odds of that step starts
 _SHRINKAGE = 2.0
-_LEAST_EACH_SIDE = 5
 _HOLD = 5.0  # the same, towards an earlier calibration
+_LEAST_EACH_SIDE = 5
 
 
 def fit_grade_weights(

@@ -32,14 +32,14 @@ def train(
     watch: Callable[[History], object] = bool,
 ) -> tuple[Network, History]:
     recipe = task.recipe
-    if shortage := task.shortage():
+    if shortage := task.shortage():  # before any download
         raise TrainingError(shortage)
     run.mkdir(parents=True, exist_ok=True)
     counts = f"{len(task.training)} photographs, validating on {len(task.validation)}"
     print(f"Training {recipe.title} on {counts}, on {processes.device}", flush=True)
     torch.manual_seed(recipe.seed)
     if start:
-        network, task.teacher = restore_network(start), restore_network(start)
+        network, task.start = restore_network(start), start
         if network.design != msgspec.convert(msgspec.to_builtins(recipe), Design):
             raise TrainingError(f"the model to start from, {start.name}, is not built as the recipe says")
     else:

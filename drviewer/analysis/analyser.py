@@ -14,11 +14,13 @@ from drviewer.analysis.calibration import load_calibration, load_models
 from drviewer.analysis.evidence import gather, survey
 from drviewer.analysis.findings import Findings
 from drviewer.analysis.judgement import judge, withhold_grade
+from drviewer.error_log import log_error
 from drviewer.imaging.discovery import Source, discover
 from drviewer.imaging.photograph import Photograph, UnreadableError
 from drviewer.imaging.preprocessing import NetworkInputs
 from drviewer.models.engine import Device, Engine
-from drviewer.models.file import SHIPPED
+from drviewer.models.file import ModelError
+from drviewer.resources import SHIPPED
 
 AnyPath = str | PathLike[str]
 Item = TypeVar("Item")
@@ -32,8 +34,12 @@ class Analyser:
         self, models: AnyPath | None = None, device: Device = "auto", notify: Callable[[str], None] = warnings.warn
     ) -> None:
         directory = SHIPPED if models is None else Path(models)
-        loaded = load_models(directory)
-        self.calibration = load_calibration(directory, loaded)
+        try:
+            loaded = load_models(directory)
+            self.calibration = load_calibration(directory, loaded)
+        except ModelError as error:
+            remedy = "Install DR Viewer again" if models is None else "Choose other models, or the shipped ones"
+            raise ModelError(f"{error}. {remedy}.") from error
         self.engine = Engine(loaded, device, notify)
 
     def analyse(self, file: AnyPath) -> Findings:
@@ -60,6 +66,7 @@ class Analyser:
         except UnreadableError as error:
             cause = str(error)
         except Exception as error:  # one photograph must not end a batch
+            log_error(error)
             cause = f"the analysis failed ({type(error).__name__}: {error})"
         return replace(file, status="error", message=cause)
 

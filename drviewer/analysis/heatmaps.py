@@ -26,17 +26,20 @@ def grade_cam(evidence: Evidence) -> NDArray[np.float32]:
     return grad_cam(evidence.grade_maps, 1 + int(evidence.grade_logits[1:].argmax()))
 
 
+def grade_cam_box(cells: int) -> Box:
+    """What a grade map covers of the frame: its outer cells are centred on the frame's edges."""
+    overhang = FRAME_SIZE / (cells - 1) / 2
+    return Box(-overhang, -overhang, FRAME_SIZE + 2 * overhang, FRAME_SIZE + 2 * overhang)
+
+
 def lesion_heatmap(evidence: Evidence, full_scale: float, transform: FrameTransform) -> Heatmap:
-    return _heatmap(lesion_cam(evidence) / full_scale, 0, transform)
+    return _heatmap(lesion_cam(evidence) / full_scale, transform.box_to_photograph(Box(0, 0, FRAME_SIZE, FRAME_SIZE)))
 
 
 def grade_heatmap(evidence: Evidence, full_scale: float, transform: FrameTransform) -> Heatmap:
     cam = grade_cam(evidence)
-    # E-DenseNet's outer cells are centred on the frame's edges.
-    return _heatmap(cam / full_scale, FRAME_SIZE / (len(cam) - 1) / 2, transform)
+    return _heatmap(cam / full_scale, transform.box_to_photograph(grade_cam_box(len(cam))))
 
 
-def _heatmap(values: NDArray[np.floating], overhang: float, transform: FrameTransform) -> Heatmap:
-    side = FRAME_SIZE + 2 * overhang
-    box = transform.box_to_photograph(Box(-overhang, -overhang, side, side))
+def _heatmap(values: NDArray[np.floating], box: Box) -> Heatmap:
     return Heatmap((255 * values.clip(0, 1)).round().astype(np.uint8), box)

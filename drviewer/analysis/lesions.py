@@ -50,7 +50,7 @@ def _outline(
     contours, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     if not contours:
         return
-    edge, lengths = np.concatenate(contours)[:, 0], np.array([len(contour) for contour in contours])
+    edge, lengths = np.concatenate(contours, dtype=np.int32)[:, 0], np.array([len(contour) for contour in contours])
     areas, pixels = _pixels_by_spot(lit, edge, lengths)
     values = logits.reshape(len(kinds), -1)[:, pixels]
     strongest = np.add.reduceat(values, _starts(areas), axis=1).argmax(axis=0)

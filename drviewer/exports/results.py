@@ -9,12 +9,13 @@ from typing import Any, TextIO
 
 from drviewer.analysis import Findings, combined_outcome
 
+Record = dict[str, Any]
 SUFFIXES = (".jsonl", ".csv")
 _LEFT_OUT = ("faint_lesions", "lesion_heatmap", "grade_heatmap")
 FIELDS = (*(field.name for field in fields(Findings) if field.name not in _LEFT_OUT), "outcome")
 
 
-def as_record(findings: Findings) -> dict[str, Any]:
+def as_record(findings: Findings) -> Record:
     record = {name: getattr(findings, name, None) for name in FIELDS} | {
         "path": str(findings.path),
         "date": findings.date and findings.date.isoformat(),
@@ -60,8 +61,7 @@ class ResultsFile:
         if self._table:
             self._table.writerow(FIELDS)
 
-    def write(self, findings: Findings) -> None:
-        record = as_record(findings)
+    def write(self, record: Record) -> None:
         if self._table:
             self._table.writerow(spreadsheet_row(record.values()))
         else:

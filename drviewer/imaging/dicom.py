@@ -11,7 +11,7 @@ import numpy as np
 import pydicom
 from pydicom import Dataset, uid
 from pydicom.encaps import get_frame
-from pydicom.pixels import apply_color_lut, pixel_array
+from pydicom.pixels import apply_color_lut, get_decoder, pixel_array
 
 from drviewer.imaging.photograph import Eye, Identity, Photograph, Pixels, UnreadableError, refuse_oversize
 from drviewer.imaging.pictures import decode_picture
@@ -77,6 +77,12 @@ def read_dicom(path: Path, frame: int) -> Photograph:
     return Photograph(
         path, _decode(pydicom.dcmread(path, force=True), frame), identity_of(tags), frame, _other_kind(tags)
     )
+
+
+def missing_decoders() -> list[str]:
+    syntaxes = (uid.JPEGLSLossless, uid.JPEG2000, uid.RLELossless)
+    missing = [syntax.name for syntax in syntaxes if not get_decoder(syntax).is_available]
+    return missing + ["lossless or 12-bit JPEG"] * (not imagecodecs.JPEG8.available)
 
 
 def _decode(dataset: Dataset, frame: int) -> Pixels:

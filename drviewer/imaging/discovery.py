@@ -18,7 +18,7 @@ EXTENSIONS = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".jp2",
 _OTHER_PICTURES = (".heic", ".heif", ".avif", ".gif", ".cr2", ".cr3", ".nef", ".dng", ".arw", ".e2e", ".fda", ".fds")
 _TIFF = (b"II*\0", b"MM\0*", b"II+\0")
 _SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG", b"\0\0\0\x0cjP  ", b"\xff\x4f\xff\x51", *_TIFF)
-_SYSTEM_FOLDERS = ("$recycle.bin", "system volume information", "__macosx", "@eadir")
+SYSTEM_FOLDERS = ("$recycle.bin", "system volume information", "__macosx", "@eadir")
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def _walk(folder: Path, root: Root, seen: set[object]) -> Iterator[Source]:
     except OSError as error:
         yield Source(folder, problem=f"the folder cannot be opened: {(error.strerror or '').lower()}")
         return
-    children = [folder / name for name in names if name.casefold() not in _SYSTEM_FOLDERS]
+    children = [folder / name for name in names if name.casefold() not in SYSTEM_FOLDERS]
     folders = dict.fromkeys(child for child in children if os.path.isdir(child))
     files = [child for child in children if child not in folders and _may_be_photograph(child)]
     for file, identity in zip(files, identify_folder(_absolute(folder), files, root), strict=True):

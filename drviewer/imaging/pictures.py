@@ -10,16 +10,16 @@ from PIL import ExifTags, Image, ImageOps, ImageSequence
 from drviewer.imaging.photograph import Pixels, refuse_oversize
 
 # Named, because some of Pillow's other readers start outside programs.
-_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "JPEG2000")
+FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "JPEG2000")
 Image.MAX_IMAGE_PIXELS = None  # refuse_oversize sets the limit
 
 
 def decode_picture(file: BinaryIO, page: int = 0) -> Pixels:
-    with Image.open(file, formats=_FORMATS) as image:
+    with Image.open(file, formats=FORMATS) as image:
         refuse_oversize(*image.size, getattr(image, "n_frames", 1))
         if image.format == "PNG":
             image.verify()  # decoding alone skips the checksums
-    with Image.open(file, formats=_FORMATS) as image:
+    with Image.open(file, formats=FORMATS) as image:
         image.seek(page)
         if image.format in ("JPEG", "MPO") and image.mode != "CMYK":
             exif = image.getexif()

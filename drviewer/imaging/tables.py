@@ -17,8 +17,12 @@ class TableError(Exception):
     """A table cannot be used. The text names the file and the cause."""
 
 
+class NoHeadingsError(TableError):
+    """No row names the required columns, so it may be a table of something else."""
+
+
 def read_table(
-    path: Path, required: Collection[str], synonyms: Mapping[str, str] | None = None
+    path: Path, required: Collection[str], synonyms: Mapping[str, str] | None = None, optional: Collection[str] = ()
 ) -> list[dict[str, str]]:
     """The rows under the first one that names all `required` columns. Headings become snake_case."""
     try:
@@ -29,10 +33,10 @@ def read_table(
                 headings = ["_".join(re.findall(r"[^\W_]+", cell.casefold())) for cell in row]
                 headings = [(synonyms or {}).get(heading, heading) for heading in headings]
                 if set(required) <= set(headings):
-                    return _records(path, headings, rows[index + 1 :], required)
+                    return _records(path, headings, rows[index + 1 :], [*required, *optional])
     except (OSError, csv.Error, CalamineError) as error:
         raise TableError(f"{path}: cannot be read ({getattr(error, 'strerror', None) or error})") from error
-    raise TableError(f"{path}: no row names the columns {' and '.join(required)}")
+    raise NoHeadingsError(f"{path}: no row names the columns {' and '.join(required)}")
 
 
 def _readings(path: Path) -> Iterator[list[list[str]]]:
@@ -50,8 +54,8 @@ def _readings(path: Path) -> Iterator[list[list[str]]]:
             yield list(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True))
 
 
-def _records(path: Path, headings: list[str], rows: list[list[str]], required: Collection[str]) -> list[dict[str, str]]:
-    if twice := [name for name in required if headings.count(name) > 1]:
+def _records(path: Path, headings: list[str], rows: list[list[str]], used: Collection[str]) -> list[dict[str, str]]:
+    if twice := [name for name in used if headings.count(name) > 1]:
         raise TableError(f"{path}: two columns could be the {twice[0]}")
     filled = ([cell.replace("\N{NO-BREAK SPACE}", " ").strip() for cell in row] for row in rows)
     return [dict(zip(headings, row + [""] * len(headings), strict=False)) for row in filled if any(row)]

@@ -17,7 +17,6 @@ from drviewer.models.geometry import Role
 
 FORMAT_VERSION = 1
 SUFFIX = ".drmodel"
-SHIPPED = Path(__file__).parents[2] / "resources" / "models"
 
 
 class ModelError(Exception):
@@ -55,7 +54,8 @@ class Model:
 
 def save_model(model: Model, path: Path) -> None:
     tensors = {"graph": np.frombuffer(model.graph, np.uint8), **model.tensors}
-    metadata = {"card": msgspec.json.encode(model.card).decode(), "name": model.name}
+    card = msgspec.json.encode(model.card).decode()
+    metadata = {"card": card, "name": model.name, "checksum": _checksum(card, model)}
     partial = path.with_suffix(".part")
     partial.write_bytes(safetensors.numpy.save(tensors, metadata))
     partial.replace(path)
@@ -73,8 +73,15 @@ def load_model(path: Path, role: Role | None = None) -> Model:
         raise ModelError(f"{path}: no such file") from error
     except (OSError, KeyError, safetensors.SafetensorError, msgspec.DecodeError) as error:
         raise ModelError(f"{path}: damaged, or not a DR Viewer model ({error})") from error
-    if model.name != metadata.get("name"):
+    checksum = _checksum(metadata["card"], model)
+    if model.name != metadata.get("name") or checksum != metadata.get("checksum", checksum):
         raise ModelError(f"{path}: damaged (its weights do not match their fingerprint)")
     if role not in (None, model.card.role):
         raise ModelError(f"{path}: holds a {model.card.role} model, not a {role} model")
     return model
+
+
+def _checksum(card: str, model: Model) -> str:
+    """Of all but the graph, which the name covers."""
+    tensors = (model.tensors[name].tobytes() for name in sorted(model.tensors))
+    return hashlib.sha256(b"".join([card.encode(), *tensors])).hexdigest()

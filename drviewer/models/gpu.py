@@ -98,8 +98,8 @@ def _halve(network: nn.Module) -> None:
     for norm in network.modules():
         if isinstance(norm, nn.BatchNorm2d):  # its variances would overflow, so they move into its weights
             mean, variance = norm.get_buffer("running_mean"), norm.get_buffer("running_var")
-            norm.weight *= (variance + norm.eps).rsqrt()
+            norm.weight.mul_((variance + norm.eps).rsqrt())
+            norm.bias.sub_(mean * norm.weight)
             variance.fill_(1 - norm.eps)
-            norm.bias -= mean * norm.weight
             mean.zero_()
     network.half()

@@ -1,5 +1,7 @@
 """What a fine-tuning writes to its folder as it goes, for the window to follow."""
 
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -40,4 +42,9 @@ class Retraining(Struct):
     def write(self, directory: Path) -> None:
         partial = directory / f"{_STATE}.part"
         partial.write_bytes(msgspec.json.encode(self))
+        for _ in range(50):
+            with suppress(PermissionError):  # on Windows, while the window is reading it
+                partial.replace(directory / _STATE)
+                return
+            time.sleep(0.1)
         partial.replace(directory / _STATE)

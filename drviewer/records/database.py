@@ -4,34 +4,46 @@ import datetime
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from platformdirs import user_data_path
 
 SCHEMA_VERSION = 1
+FILE_NAME = "records.sqlite"
 _APPLICATION_ID = 0x44525677
 _BUSY_SECONDS = 10
+_WAY_BACK = "File → Restore brings back a sound backup."
 
 
 class RecordsError(Exception):
     """A change was not made, or the records cannot be opened. The text says why."""
 
 
+class DamagedRecordsError(RecordsError):
+    """The file itself is at fault, so trying again will not help."""
+
+
+def usual_directory() -> Path:
+    return user_data_path("DR Viewer", appauthor=False)
+
+
 class Database:
     """Each thread gets its own connection, and several programs may have the file open."""
 
     def __init__(self, directory: Path | None = None) -> None:
-        self.directory = directory or user_data_path("DR Viewer", appauthor=False)
-        self.path = self.directory / "records.sqlite"
+        self.directory = directory or usual_directory()
+        self.path = self.directory / FILE_NAME
         self._local = threading.local()
-        with _explained(f"{self.path} cannot be opened"):
+        with ExitStack() as on_failure, _explained(f"{self.path} cannot be opened"):
+            on_failure.callback(self.close)  # Windows cannot set an open file aside
             self.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.path.touch(mode=0o600)  # SQLite gives its side files the same mode
             if not self.value("SELECT count(*) FROM sqlite_schema"):
                 self._create()
             _check(self._connection, self.path)
+            on_failure.pop_all()
 
     def execute(self, statement: str, *parameters: object) -> sqlite3.Cursor:
         return self._connection.execute(statement, parameters)
@@ -54,6 +66,11 @@ class Database:
             self.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
             yield
 
+    def verify(self) -> None:
+        """Read every page."""
+        with _explained(f"{self.path} cannot be read"):
+            _verify(self._connection, self.path)
+
     def back_up(self, target: Path) -> None:
         if target.resolve() == self.path.resolve():
             raise RecordsError(f"{target} is the records file itself")
@@ -66,14 +83,17 @@ class Database:
 
     def restore(self, backup: Path) -> Path:
         """Replace the records with a backup. Returns the file that keeps what they were."""
-        kept = self.directory / f"before-restore-{datetime.datetime.now():%Y%m%d-%H%M%S-%f}.sqlite"
+        kept = self.directory / f"before-restore-{_now()}.sqlite"
         address = f"{backup.resolve().as_uri()}?mode=ro"
         with _explained(f"{backup} cannot be restored"), closing(sqlite3.connect(address, uri=True)) as source:
             _check(source, backup)
-            if source.execute("PRAGMA quick_check").fetchone()[0] != "ok":
-                raise RecordsError(f"{backup} is damaged")
-            self.back_up(kept)
-            revision = self.value("SELECT revision FROM clock")
+            _verify(source, backup)
+            kept.touch(mode=0o600)
+            with closing(sqlite3.connect(kept)) as copy:  # page by page, which works on damaged records too
+                self._connection.backup(copy)
+            revision = 0
+            with suppress(sqlite3.DatabaseError):
+                revision = self.value("SELECT revision FROM clock")
             source.backup(self._connection)
             # Other windows must reload, and never take an old revision for a current one.
             self.execute("UPDATE clock SET revision = max(revision, ?) + 1", revision)
@@ -82,13 +102,13 @@ class Database:
 
     def close(self) -> None:
         """Close this thread's connection. The others close as their threads end."""
-        self._connection.close()
-        del self._local.connection
+        if connection := vars(self._local).pop("connection", None):
+            connection.close()
 
     @property
     def _connection(self) -> sqlite3.Connection:
         if not hasattr(self._local, "connection"):
-            connection = sqlite3.connect(self.path, _BUSY_SECONDS, isolation_level=None)
+            self._local.connection = connection = sqlite3.connect(self.path, _BUSY_SECONDS, isolation_level=None)
             for pragma in (
                 "journal_mode = WAL",
                 "synchronous = FULL",
@@ -97,13 +117,30 @@ class Database:
                 "secure_delete = ON",
             ):
                 connection.execute(f"PRAGMA {pragma}")
-            self._local.connection = connection
         return self._local.connection  # type: ignore[no-any-return]
 
     def _create(self) -> None:
         schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
         marks = f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {SCHEMA_VERSION};"
         self._connection.executescript(f"BEGIN IMMEDIATE; {schema} {marks} COMMIT;")
+
+
+def set_aside(directory: Path) -> Path:
+    """Rename damaged records, so that new ones can start. Returns their new name."""
+    kept = directory / f"damaged-{_now()}.sqlite"
+    with _explained(f"{directory / FILE_NAME} cannot be renamed"):
+        for file in sorted(directory.glob(f"{FILE_NAME}*")):  # with SQLite's side files
+            file.rename(directory / file.name.replace(FILE_NAME, kept.name))
+    return kept
+
+
+def _now() -> str:
+    return f"{datetime.datetime.now():%Y%m%d-%H%M%S-%f}"
+
+
+def _verify(connection: sqlite3.Connection, path: Path) -> None:
+    if connection.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+        raise DamagedRecordsError(f"{path} is damaged. {_WAY_BACK}")
 
 
 def _check(connection: sqlite3.Connection, path: Path) -> None:
@@ -118,4 +155,6 @@ def _explained(what: str) -> Iterator[None]:
     try:
         yield
     except (sqlite3.Error, OSError) as error:
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise DamagedRecordsError(f"{what}: the file is damaged. {_WAY_BACK}") from error
         raise RecordsError(f"{what}: {getattr(error, 'strerror', None) or error}.") from error

@@ -9,7 +9,7 @@ from drviewer.exports.wording import grade_name, tr
 from drviewer.imaging.photograph import Eye
 from drviewer.records import reviews
 from drviewer.records.intake import analyse_again
-from drviewer.ui.dialogs import about, compare, history, keys, refile, summary
+from drviewer.ui.dialogs import about, checkup, compare, history, keys, refile, summary
 from drviewer.ui.view_options import Layer
 
 if TYPE_CHECKING:
@@ -276,4 +276,5 @@ def _patient(window: "MainWindow") -> Menu:
 
 def _help(window: "MainWindow") -> Menu:
     yield Command("keys", tr("Keys"), lambda: keys.KeysDialog(window, window.menus).exec(), "F1 ?")
+    yield Command("doctor", tr("Check the installation…"), lambda: checkup.CheckupDialog(window, window.session).exec())
     yield Command("about", tr("About DR Viewer"), lambda: about.AboutDialog(window).exec())

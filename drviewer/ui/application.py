@@ -4,35 +4,78 @@ import gc
 import sys
 from pathlib import Path
 
+from pyqtgraph.util.garbage_collector import GarbageCollector
 from PySide6.QtCore import QLocale, QTranslator
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
-from drviewer.models.file import SHIPPED
-from drviewer.records.database import Database, RecordsError
-from drviewer.ui.dialogs.questions import complain
+from drviewer.error_log import start_logging
+from drviewer.exports.wording import tr
+from drviewer.records.database import DamagedRecordsError, Database, RecordsError, set_aside, usual_directory
+from drviewer.resources import ICON, RESOURCES
+from drviewer.ui.dialogs.questions import confirm
 from drviewer.ui.theme import apply_theme
+from drviewer.ui.unexpected import UnexpectedErrors
 from drviewer.ui.window import MainWindow
 
 
 def run(paths: list[Path], records: Path | None) -> int:
-    application = QApplication(["drviewer"])
-    application.setApplicationName("DR Viewer")
-    application.setWindowIcon(QIcon(str(SHIPPED.parent / "icon.svg")))
-    translator = QTranslator(application)
-    translator.load(QLocale(), "drviewer", "_", str(SHIPPED.parent / "translations"))
-    application.installTranslator(translator)
-    apply_theme(application)
+    application, directory = make_application(), records or usual_directory()
+    errors = UnexpectedErrors(directory)
+    errors.install()
     try:
-        window = MainWindow(Database(records))
-    except RecordsError as error:
-        complain(None, str(error))
+        window = open_window(directory)
+    except Exception as error:  # with no console, the program would only vanish
+        errors.report(error)
+        application.processEvents()
+        return 1
+    if window is None:
         return 1
     favour_the_window()
     window.show()
     if paths:
         window.open_paths(paths)
     return application.exec()
+
+
+def make_application() -> QApplication:
+    application = QApplication(["drviewer"])
+    application.setApplicationName("DR Viewer")
+    application.setDesktopFileName("drviewer")
+    application.setWindowIcon(QIcon(str(ICON)))
+    translator = QTranslator(application)
+    translator.load(QLocale(), "drviewer", "_", str(RESOURCES / "translations"))
+    application.installTranslator(translator)
+    apply_theme(application)
+    # Left to itself, Python collects in whichever thread is running, and Qt crashes if that destroys its objects.
+    application.setProperty("collector", GarbageCollector(interval=0.2))
+    return application
+
+
+def open_window(directory: Path) -> MainWindow | None:
+    """None if the records are damaged, and the user leaves them as they are."""
+    try:
+        return _window_on(directory)
+    except DamagedRecordsError:
+        question = tr(
+            "The records in {} are damaged.\n\nDR Viewer can keep that file under another name and start with empty "
+            "records. File → Restore then brings back your last backup."
+        )
+        if not confirm(None, question.format(directory), tr("Set them aside")):
+            return None
+    kept, window = set_aside(directory), _window_on(directory)
+    window.notice.say(tr("The damaged records are kept in {}. File → Restore brings back a backup.").format(kept))
+    return window
+
+
+def _window_on(directory: Path) -> MainWindow:
+    database = Database(directory)
+    start_logging(directory)
+    try:
+        return MainWindow(database)
+    except RecordsError:
+        database.close()
+        raise
 
 
 def favour_the_window() -> None:

@@ -26,13 +26,15 @@ class Session(QObject):
 
     def __init__(self, database: Database) -> None:
         super().__init__()
-        self.database, self.settings, self.view = database, load_settings(database), ViewOptions()
+        with database.transaction(writing=False):
+            self.settings, readers = load_settings(database), reader_names(database)
+        self.database, self.view = database, ViewOptions()
         self.view.both_eyes = self.settings.both_eyes
         self.view.opacity = {
             layer: self.settings.opacity.get(layer, usual) for layer, usual in self.view.opacity.items()
         }
         last = self.settings.reader
-        self.reader = last if last in reader_names(database) and not has_pin(database, last) else ""
+        self.reader = last if last in readers and not has_pin(database, last) else ""
         self.reading: Reading = 1
         self.rows: dict[int, Row] = {}
         self.visit: Visit | None = None
@@ -44,6 +46,7 @@ class Session(QObject):
         # Workers and other windows only write to the records, so one poll brings every change to the screen.
         self.timer = QTimer(self, interval=_POLL_MILLISECONDS)
         self.timer.timeout.connect(self.poll)
+        self.poll()
         self.timer.start()
 
     @contextmanager

@@ -39,8 +39,8 @@ class TrainerProcess(QObject):
         names = (self._runs / f"{number:04}" for number in itertools.count(int(self.run.name)))
         self.run = next(run for run in names if not Retraining.read(run).comparison)
         places = [f"--output={self.run}", *([f"--models={models}"] if models else [])]
-        # -P keeps a folder called "trainer" in the working directory from being run instead.
-        self._process.start(sys.executable, ["-P", "-m", "trainer", "tune", *places, *options, "--", str(folder)])
+        program, *arguments = _trainer_command()
+        self._process.start(program, [*arguments, "tune", *places, *options, "--", str(folder)])
         self._timer.start()
 
     def stop(self) -> None:
@@ -56,3 +56,9 @@ class TrainerProcess(QObject):
             self._timer.stop()
         self.state = Retraining.read(self.run)
         self.changed.emit()
+
+
+def _trainer_command() -> list[str]:
+    if getattr(sys, "frozen", False):  # an installer's programs stand side by side
+        return [str(Path(sys.executable).with_stem("drviewer-train"))]
+    return [sys.executable, "-P", "-m", "trainer"]  # -P ignores a "trainer" in the working directory

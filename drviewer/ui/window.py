@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QFileDialog, QMainWindow, QSplitter, QStackedWidge
 
 from drviewer.exports.wording import tr
 from drviewer.imaging.discovery import EXTENSIONS
-from drviewer.models.file import SHIPPED
 from drviewer.records.database import Database
+from drviewer.resources import SAMPLE
 from drviewer.ui import theme
 from drviewer.ui.actions import Command, menus
 from drviewer.ui.arrivals import Arrivals
@@ -26,8 +26,6 @@ from drviewer.ui.transfers import Transfers
 from drviewer.ui.viewer import Viewer
 from drviewer.ui.workers import AnalysisQueue
 from drviewer.ui.worklist import Worklist
-
-SAMPLE = SHIPPED.parent / "sample.jpg"
 
 
 class MainWindow(QMainWindow):
@@ -59,7 +57,7 @@ class MainWindow(QMainWindow):
         self.status.resume.clicked.connect(self.resume)
         self._start_analysis()
         self.arrivals.update_receiver()
-        session.poll()
+        session.rows_changed.emit()
         session.changed.emit()
         self.setFocus()
 

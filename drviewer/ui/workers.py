@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from PySide6.QtCore import QObject, Qt, Signal
 
 from drviewer.analysis import Analyser, ModelError
+from drviewer.error_log import log_error
 from drviewer.models.engine import Device
 from drviewer.records.analyses import analyse_and_store, waiting
 from drviewer.records.database import Database, RecordsError
@@ -48,6 +49,7 @@ class Background(QObject):
         if future.cancelled() or self.stopping.is_set():
             return
         if error := future.exception():
+            log_error(error)
             self.failed.emit(str(error) or type(error).__name__)
         elif then:
             then(future.result())
@@ -111,7 +113,7 @@ class AnalysisQueue(QObject):
         try:
             self.analyser = analyser = Analyser(models or None, device, self.noticed.emit)
         except ModelError as error:
-            self.noticed.emit(f"{error}. Nothing can be analysed until other models are chosen in the settings.")
+            self.noticed.emit(f"Nothing can be analysed. {error}")
             return
         self.progressed.emit()
         for _ in range(analyser.engine.workers):
@@ -120,13 +122,18 @@ class AnalysisQueue(QObject):
 
     def _work(self, analyser: Analyser) -> None:
         while (number := self._next()) is not None:
-            # It may have been deleted since it was queued, or analysed by another window.
-            waits = bool(self._database.value("SELECT summary IS NULL FROM photographs WHERE id = ?", number))
+            waits = False
             try:
-                if waits:
-                    analyse_and_store(self._database, analyser, load_photo(self._database, number))
+                with self._database.transaction(writing=False):
+                    # It may have been deleted since it was queued, or analysed by another window.
+                    waits = bool(self._database.value("SELECT summary IS NULL FROM photographs WHERE id = ?", number))
+                    photo = load_photo(self._database, number) if waits else None
+                if photo:
+                    analyse_and_store(self._database, analyser, photo)
             except RecordsError as error:
                 self.noticed.emit(str(error))
+            except Exception as error:  # the worker must live on for the other photographs
+                sys.excepthook(type(error), error, error.__traceback__)
             with self._wake:
                 self._running.discard(number)
                 self.done += waits

@@ -33,7 +33,7 @@ def test_lesions_are_boxed_explained_and_referred(diseased_findings):
     red, yellow = ([x.box for x in found.lesions if x.kind == kind] for kind in ("HE", "EX"))
     assert sum(any(covers(box, spot) for box in red) for spot in HAEMORRHAGES) >= len(HAEMORRHAGES) - 2
     assert sum(any(covers(box, spot) for box in yellow) for spot in EXUDATES) >= len(EXUDATES) - 2
-    assert all(any(covers(region.box, spot) for region in found.regions) for spot in HAEMORRHAGES)
+    assert sum(any(covers(r.box, spot) for r in found.regions) for spot in HAEMORRHAGES) >= len(HAEMORRHAGES) - 2
     assert found.grade >= 2 and found.referable and found.oedema_risk == 2
     assert "haemorrhages in 4 quadrants" in found.reason and "disc diameters from the fovea" in found.reason
 

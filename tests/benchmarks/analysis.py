@@ -1,67 +1,105 @@
-"""The analysis beside the same networks in plain PyTorch: python -m tests.benchmarks.analysis PHOTOGRAPH..."""
+"""The product beside its baselines on the CPU, on Linux: python -m tests.benchmarks.analysis PHOTOGRAPH...
 
+Give it JPEG photographs of 12 megapixels, healthy and severe, and a display (xvfb-run).
+"""
+
+import argparse
 import statistics
-import sys
-import time
+import tempfile
 from pathlib import Path
 
-import numpy as np
+import simplejpeg
 import torch
+from torch.utils.flop_counter import FlopCounterMode
 
 from drviewer.analysis import Analyser
-from drviewer.analysis.regions import window_boxes
+from drviewer.imaging.discovery import discover
 from drviewer.imaging.preprocessing import NetworkInputs
-from drviewer.imaging.reading import read_photograph
-from drviewer.models.geometry import WINDOW
-from drviewer.models.weights import restore_network
-
-BATCH = 16
-
-
-def autograd_cam(features, scores):
-    (gradient,) = torch.autograd.grad(scores.sum(), features)
-    return (gradient.mean(dim=(2, 3), keepdim=True) * features).sum(dim=1).relu().detach()
+from drviewer.records.analyses import analyse_and_store, waiting
+from drviewer.records.database import Database
+from drviewer.records.intake import take_in
+from drviewer.records.visits import load_photo
+from tests.benchmarks import programs
+from tests.benchmarks.baselines import Peers, PlainNetworks, decode
+from tests.benchmarks.timing import at_each_size, median_seconds, seconds
+from trainer.table import Table
 
 
-def plain(path, networks, models):
-    """Float32, each window by itself, and Grad-CAM by autograd. Returns the seconds for the papers' two networks."""
-    started = time.perf_counter()
-    inputs = NetworkInputs.of(read_photograph(path).pixels)
-    images = {role: inputs.get(model.card.preprocessing, model.card.size) for role, model in models.items()}
-    windows = [images["windows"][y : y + WINDOW, x : x + WINDOW] for x, y, _, _ in window_boxes(inputs.frame.mask)]
-    for batch in torch.tensor(np.stack(windows)).split(BATCH):
-        features = networks["windows"].features(batch)
-        autograd_cam(features, networks["windows"].classify(features)[:, 1])
-    features = networks["grades"].features(torch.tensor(images["grades"])[None])
-    autograd_cam(features, networks["grades"].head(features.mean(dim=(2, 3), keepdim=True)).max())
-    two_networks = time.perf_counter() - started
-    with torch.no_grad():
-        for role in ("lesions", "survey"):
-            networks[role](torch.tensor(images[role])[None])
-    return two_networks
+def beside_the_baselines(analyser, plain, sizes):
+    """A baseline's time does not depend on what a photograph shows, so it is timed on few."""
+    baselines = {
+        "Open peers": (Peers("cpu", tuned=False), 2),
+        "Open peers, tuned": (Peers("cpu", tuned=True), 3),
+        "The papers, written plainly": (plain.as_published, 1),
+        "Our networks in plain PyTorch": (plain.as_shipped, 2),
+    }
+    for work in (analyser.analyse, *(lambda path, run=run: run(decode(path)) for run, _ in baselines.values())):
+        work(sizes[1][0])
+    columns = {}
+    for size, paths in sizes.items():
+        ours = median_seconds(analyser.analyse, paths)
+        columns[f"{size} MP"] = column = {"DR Viewer": f"{ours:.2f} s"}
+        for name, (work, count) in baselines.items():
+            theirs = median_seconds(lambda path, work=work: work(decode(path)), paths[:count])
+            column[name] = f"{theirs:.2f} s, {theirs / ours:.1f}×"
+    print(Table.of_columns("", columns), flush=True)
 
 
-def timed(work, *arguments):
-    started = time.perf_counter()
-    result = work(*arguments)
-    return time.perf_counter() - started, result
+def outside_the_networks(analyser, paths, directory):
+    database, run, inside = Database(directory), analyser.engine.run, []
+
+    def timed_run(images):
+        results = []
+        inside.append(seconds(lambda: results.extend(run(images))))
+        return results
+
+    take_in(database, discover(paths))
+    analyser.engine.run, times = timed_run, []
+    for number in waiting(database):
+        inside.clear()
+        times.append(seconds(analyse_and_store, database, analyser, load_photo(database, number)) - sum(inside))
+    analyser.engine.run, ours = run, statistics.median(times)
+    print(f"Outside the networks, with storage: {1000 * ours:.0f} ms")
+    for name, work in (("OpenCV", decode), ("simplejpeg", lambda path: simplejpeg.decode_jpeg(path.read_bytes()))):
+        bare = median_seconds(work, paths)
+        print(f"  {ours / bare:.1f}× a bare decode by {name}, {1000 * bare:.0f} ms", flush=True)
 
 
-def main(paths):
-    analyser = Analyser(device="cpu")
-    models = analyser.engine.models
-    networks = {role: restore_network(model) for role, model in models.items()}
-    for network in networks.values():
-        # Plain PyTorch keeps channels first; a permuted input would quietly put them last.
-        network.standardise = lambda pixels, original=network.standardise: original(pixels).contiguous()
-    analyser.analyse(paths[0]), plain(paths[0], networks, models)
-    rows = [(timed(analyser.analyse, path)[0], *timed(plain, path, networks, models)) for path in paths]
-    ours, all_four, two = (statistics.median(column) for column in zip(*rows, strict=True))
-    print(f"DR Viewer, one photograph: {ours:.2f} s")
-    print(f"Plain PyTorch, the same four networks: {all_four:.2f} s ({all_four / ours:.1f} times as long)")
-    print(f"Plain PyTorch, DR-ResNet50 and E-DenseNet alone: {two:.2f} s ({two / ours:.1f} times as long)")
-    print(f"DR Viewer, in a batch: {timed(list, analyser.analyse_all(*paths))[0] / len(paths):.2f} s each")
+def each_network(analyser, plain, path):
+    peaks = {}
+    for integer, dtype, multiply in ((False, torch.float32, torch.mm), (True, torch.int8, torch._int_mm)):
+        square = torch.randint(-99, 99, (2048, 2048)).to(dtype)
+        peaks[integer] = 2 * 2048**3 / min(seconds(multiply, square, square) for _ in range(8)) / 1e9
+    inputs, whole, columns = NetworkInputs.of(decode(path)), median_seconds(analyser.analyse, 5 * [path]), {}
+    for role, model in analyser.engine.models.items():
+        image, network = inputs.get(model.card.preprocessing, model.card.size), plain.networks[role]
+        with torch.no_grad(), FlopCounterMode(display=False) as counter:
+            network(torch.tensor(image[None]))
+        taken = median_seconds(analyser.engine.run, 5 * [{role: image}])
+        rate, peak = counter.get_total_flops() / taken / 1e9, peaks[bool(network.integer_range)]
+        columns[model.card.architecture] = {
+            "Time": f"{1000 * taken:.0f} ms, {taken / whole:.0%}",
+            "Billion operations a second": f"{rate:.0f}",
+            "Of a matrix product's": f"{rate / peak:.0%} of {peak:.0f}",
+        }
+    print(Table.of_columns("", columns), flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("photographs", nargs="+", type=Path)
+    parser.add_argument("--memory", type=int, default=1000, help="photographs in the run that measures memory")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary:
+        directory, analyser = Path(temporary), Analyser(device="cpu")
+        plain = PlainNetworks(analyser.engine.models, "cpu")
+        beside_the_baselines(analyser, plain, at_each_size(options.photographs, directory))
+        outside_the_networks(analyser, options.photographs, directory / "records")
+        each_network(analyser, plain, options.photographs[0])
+        programs.launches(options.photographs[0], directory)
+        programs.batches(options.photographs, directory)
+        programs.memory(options.photographs, options.memory, directory)
 
 
 if __name__ == "__main__":
-    main([Path(argument) for argument in sys.argv[1:]])
+    main()

@@ -9,10 +9,10 @@ import torch
 from drviewer.analysis import Analyser
 from drviewer.imaging.reading import read_photograph
 from tests.benchmarks.baselines import Peers, PlainNetworks
-from tests.benchmarks.timing import at_each_size, median_seconds, seconds
+from tests.benchmarks.timing import at_each_size, folder_of, median_seconds, seconds
 from trainer.table import Table
 
-FILES = 400
+FILES = 240
 
 
 def main(paths, directory):
@@ -20,14 +20,12 @@ def main(paths, directory):
     sizes = at_each_size(paths, directory)
     decoded = {size: [read_photograph(path) for path in files] for size, files in sizes.items()}
     for size, files in sizes.items():
-        (directory / str(size)).mkdir()
-        for number in range(FILES):
-            (directory / str(size) / f"{number}.jpg").write_bytes(files[number % len(files)].read_bytes())
+        folder_of(files, FILES, directory / str(size))
 
     def milliseconds(work):
         for photographs in decoded.values():
-            work(photographs[0])
-        return {f"{size} MP": f"{1000 * median_seconds(work, 3 * each):.1f}" for size, each in decoded.items()}
+            work(photographs[0]), work(photographs[1])
+        return {f"{size} MP": f"{1000 * median_seconds(work, each):.1f}" for size, each in decoded.items()}
 
     def files_a_second(work):
         work(directory / "1")
@@ -38,15 +36,14 @@ def main(paths, directory):
     free, total = torch.cuda.mem_get_info()
     print(f"{analyser.engine.device_name}: {(total - free) / 1e9:.2f} GB in use, the driver's own included")
 
-    torch.backends.cudnn.benchmark = True
-    plain, tuned = Peers("cuda", tuned=False), Peers("cuda", tuned=True)
-    papers = PlainNetworks(analyser.engine.models, "cuda").as_published
-    batch["Open peers, tuned"] = files_a_second(lambda folder: tuned.batch(sorted(folder.iterdir())))
-    for name, work in (("Open peers, tuned", tuned), ("Open peers", plain), ("The papers", papers)):
-        torch.backends.cudnn.benchmark = work is tuned
-        single[name] = milliseconds(lambda photograph, work=work: work(photograph.pixels))
-    print(Table.of_columns("Milliseconds for a decoded photograph", single))
-    print(Table.of_columns("Files a second", batch))
+    peers = Peers("cuda", tuned=True)
+    single["Open peers, tuned"] = milliseconds(lambda photograph: peers(photograph.pixels))
+    batch["Open peers, tuned"] = files_a_second(lambda folder: peers.batch(sorted(folder.iterdir())))
+    print(Table.of_columns("", batch), "files a second\n", flush=True)
+    peers, plain = Peers("cuda", tuned=False), PlainNetworks(analyser.engine.models, "cuda")
+    single["Open peers"] = milliseconds(lambda photograph: peers(photograph.pixels))
+    single["The papers"] = milliseconds(lambda photograph: plain.as_published(photograph.pixels))
+    print(Table.of_columns("", single), "milliseconds for a decoded photograph")
 
 
 if __name__ == "__main__":

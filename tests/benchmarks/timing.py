@@ -28,3 +28,11 @@ def at_each_size(paths, directory):
             zoom = (3e6 * megapixels / image.size) ** 0.5
             cv2.imwrite(str(copy), cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA))
     return dict(sorted(copies.items()))
+
+
+def folder_of(paths, count, folder):
+    """`count` files of as many patients. A few bytes after each picture's end tell the copies apart."""
+    folder.mkdir()
+    for number in range(count):
+        (folder / f"{number}_OD.jpg").write_bytes(paths[number % len(paths)].read_bytes() + b"%d" % number)
+    return folder

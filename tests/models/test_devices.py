@@ -2,6 +2,7 @@
 
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from itertools import permutations
 from pathlib import Path
 
 import pytest
@@ -49,7 +50,8 @@ def test_torch_and_onnx_runtime_agree(stand_in, diseased_findings):
     assert findings.grade_probabilities == pytest.approx(diseased_findings.grade_probabilities, abs=0.06)
     assert findings.fovea == pytest.approx(diseased_findings.fovea, abs=1)
     assert len(findings.lesions) == pytest.approx(len(diseased_findings.lesions), abs=3)
-    assert len({r.box for r in findings.regions} ^ {r.box for r in diseased_findings.regions}) <= 4
+    for one, other in permutations((findings, diseased_findings)):  # rounding tips only windows near the threshold
+        assert set() < {r.box for r in one.regions if r.score > 0.75} <= {r.box for r in other.regions}
 
 
 def test_a_gpu_that_fails_in_mid_batch_hands_over_to_the_cpu(stand_in, monkeypatch, diseased_findings):

@@ -5,7 +5,8 @@ import pytest
 import safetensors.numpy
 
 from drviewer.analysis import Analyser
-from drviewer.models.file import SHIPPED, ModelError, load_model
+from drviewer.models.file import ModelError, load_model
+from drviewer.resources import SHIPPED
 
 
 def test_the_shipped_models_fit_the_budget_and_name_no_computer():
@@ -38,3 +39,12 @@ def test_models_do_not_run_with_another_set_s_calibration(tmp_path):
     path.write_text(path.read_text().replace("Surveyor ", "Surveyor 0"))
     with pytest.raises(ModelError, match="fitted to other models"):
         Analyser(path.parent)
+
+
+def test_a_changed_threshold_is_damage_and_a_file_without_a_checksum_opens(tmp_path):
+    path, data = tmp_path / "a.drmodel", (SHIPPED / "survey.drmodel").read_bytes()
+    path.write_bytes(data.replace(rb"poor\":0", rb"poor\":1"))
+    with pytest.raises(ModelError, match="damaged"):
+        load_model(path)
+    path.write_bytes(data.replace(b'"checksum"', b'"whatever"'))
+    assert load_model(path).card == load_model(SHIPPED / "survey.drmodel").card

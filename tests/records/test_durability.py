@@ -11,12 +11,12 @@ from pathlib import Path
 import pytest
 
 from drviewer.analysis import Outcome
-from drviewer.records.database import Database, RecordsError
+from drviewer.records.database import DamagedRecordsError, Database, RecordsError
 from drviewer.records.marks import marked_lesions
 from drviewer.records.settings import load_settings
 from drviewer.records.values import State
 from drviewer.records.visits import audit_trail, changed_rows, load_photo, load_visit
-from tests.clinic import add_visit, sign
+from tests.clinic import add_visit, damage, sign
 
 EDITOR = """
 import sys
@@ -24,7 +24,7 @@ from pathlib import Path
 from msgspec.structs import replace
 from drviewer.imaging.frame import Box
 from drviewer.records import reviews
-from drviewer.records.database import Database, RecordsError
+from drviewer.records.database import DamagedRecordsError, Database, RecordsError
 from drviewer.records.values import Mark
 
 directory, first, count, disk = sys.argv[1], *map(int, sys.argv[2:])
@@ -103,6 +103,17 @@ def test_restoring_a_backup_keeps_what_it_replaces(database, tmp_path):
     assert afresh and [(row.patient, row.state) for row in rows] == [("A", State.SIGNED)]
     database.restore(kept)
     assert len(changed_rows(database, 0)[2]) == 2
+
+
+def test_a_backup_is_restored_over_damaged_records(database, tmp_path):
+    add_visit(database, "A")
+    database.back_up(tmp_path / "backup.sqlite")
+    damage(database, "photographs", "clock")
+    with pytest.raises(DamagedRecordsError, match="Restore"):
+        database.verify()
+    assert database.restore(tmp_path / "backup.sqlite").exists()
+    database.verify()
+    assert [row.patient for row in changed_rows(database, 0)[2]] == ["A"]
 
 
 def test_foreign_damaged_and_newer_files_are_refused(database, tmp_path):

@@ -9,9 +9,10 @@ from sklearn.metrics import average_precision_score
 
 from drviewer.analysis import Analyser
 from drviewer.models.design import ARCHITECTURES
-from drviewer.models.file import SHIPPED, load_model
+from drviewer.models.file import load_model
 from drviewer.models.networks import build_network
 from drviewer.models.weights import restore_network
+from drviewer.resources import SHIPPED
 from tests.pictures import SAMPLE
 from trainer.cli import main
 from trainer.devices import Processes
@@ -78,8 +79,8 @@ def test_a_kind_that_was_not_outlined_teaches_nothing(training):
     )
     task.loss([logits], masks, known).backward()
     assert logits.grad.abs().sum(dim=(0, 2, 3)).bool().tolist() == [True, False, True, False]
-    task.teacher = lambda pixels: [logits]
-    task.teacher.to = lambda device: task.teacher
+    task.start = task._teacher = lambda pixels: [logits]
+    task._teacher.to = lambda device: task._teacher
     completed, _ = task.complete(masks, [masks, known])
     assert (completed[0, :, 0, 0] > 200).tolist() == [False, True, False, True]
 

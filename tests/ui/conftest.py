@@ -1,7 +1,8 @@
+import gc
 import threading
 
 import pytest
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
@@ -79,6 +80,16 @@ class Doctor:
 @pytest.fixture(scope="session", autouse=True)
 def _theme(qapp):
     apply_theme(qapp)
+
+
+@pytest.fixture(autouse=True)
+def _collect_between_tests(_theme):
+    """As in the application, no worker may destroy Qt's objects by collecting garbage."""
+    gc.disable()
+    yield
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    gc.collect()
+    gc.enable()
 
 
 @pytest.fixture

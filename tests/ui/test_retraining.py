@@ -1,8 +1,8 @@
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-from drviewer.models.file import SHIPPED
 from drviewer.models.retraining import Comparison, Retraining
+from drviewer.resources import SHIPPED
 from drviewer.ui.dialogs import retrain
 from tests import annotated, pictures
 from tests.clinic import add_visit, sign

@@ -9,7 +9,7 @@ from itertools import takewhile
 from pathlib import Path, PureWindowsPath
 from xml.etree import ElementTree
 
-from drviewer.imaging.discovery import EXTENSIONS
+from drviewer.imaging.discovery import EXTENSIONS, SYSTEM_FOLDERS
 from trainer.annotations.vocabulary import UNGRADABLE, split_of
 from trainer.examples import Example, TrainingError
 
@@ -113,7 +113,7 @@ class Inventory:
                 folders.clear()
                 continue
             seen.add(real)
-            folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+            folders[:] = sorted(name for name in folders if name[0] != "." and name.casefold() not in SYSTEM_FOLDERS)
             yield from (Path(parent, name) for name in names if not name.startswith((".", "~$")))
 
 

@@ -37,16 +37,11 @@ class _LabelMe(Struct, rename="camel"):
     image_height: int = 0
 
 
-class _Runs(Struct):
-    size: tuple[int, int]
-    counts: str | tuple[int, ...]
-
-
 class _Annotation(Struct):
     image_id: int | str
     category_id: int | str
     bbox: list[float] = []
-    segmentation: list[list[float]] | _Runs | None = None
+    segmentation: list[list[float]] | RunLengths | None = None
 
 
 class _Image(Struct):
@@ -127,8 +122,8 @@ def _coco(inventory: Inventory, file: Path, document: _Coco) -> Iterator[_Outlin
 
 
 def _coco_marks(annotation: _Annotation) -> list[Mark]:
-    if isinstance(annotation.segmentation, _Runs):
-        return [RunLengths(annotation.segmentation.size, annotation.segmentation.counts)]
+    if isinstance(annotation.segmentation, RunLengths):
+        return [annotation.segmentation]
     if annotation.segmentation:
         return [polygon(corners) for corners in annotation.segmentation]
     x, y, width, height = annotation.bbox

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from drviewer.imaging.names import eye_of_word
 from drviewer.imaging.photograph import Eye
-from drviewer.imaging.tables import TableError, read_table
+from drviewer.imaging.tables import NoHeadingsError, TableError, read_table
 from trainer.annotations.inventory import Inventory
 from trainer.annotations.vocabulary import grade_of, split_of
 
@@ -29,11 +29,9 @@ def read_tables(inventory: Inventory) -> None:
         if "submission" in table.name.casefold():  # Kaggle's examples, in which every grade is 0
             continue
         try:
-            rows = read_table(table, ["file"], _SYNONYMS)
-            # Asking for them by name refuses a table that has one of them twice.
-            rows = read_table(table, {*_HEADINGS} & {*rows[0]}, _SYNONYMS) if rows else []
+            rows = read_table(table, ["file"], _SYNONYMS, optional=_HEADINGS)
         except TableError as error:
-            (inventory.notes if "no row names" in str(error) else inventory.problems).append(str(error))
+            (inventory.notes if isinstance(error, NoHeadingsError) else inventory.problems).append(str(error))
             continue
         grades = {row.get("grade") for row in rows}
         if "5" in grades and "0" not in grades:

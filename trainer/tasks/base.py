@@ -9,7 +9,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor
 
-from drviewer.models.networks import Network
+from drviewer.models.file import Model
 from trainer.classification import Assessment
 from trainer.devices import Predict
 from trainer.examples import SPLITS, Example, TrainingError, in_split
@@ -30,7 +30,7 @@ class Task(ABC):
         self.training, self.validation, self.test = (in_split(usable, split) for split in SPLITS)
         self.frames = FrameCache(cache, recipe.preprocessing, recipe.size)
         self.operating_points: Scores = {}  # the finished model's thresholds
-        self.teacher: Network | None = None  # the model that training started from, if it was a trained one
+        self.start: Model | None = None  # what training started from, if it was a trained model
 
     def shortage(self) -> str | None:
         splits = (("train", self.training), ("val", self.validation))

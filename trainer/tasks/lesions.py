@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -11,6 +12,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from drviewer.models.geometry import LESION_KINDS
+from drviewer.models.networks import Network
+from drviewer.models.weights import restore_network
 from trainer.devices import Floats, Predict, mixed_precision
 from trainer.examples import Example
 from trainer.metrics import pixel_histogram, pixel_precision
@@ -32,11 +35,16 @@ class LesionTask(PatchTask):
     def complete(self, pixels: Tensor, targets: list[Tensor]) -> list[Tensor]:
         """For a kind that wasn't outlined, keep to what the first model saw, or it would be forgotten."""
         masks, known = targets
-        if self.teacher is None or known.all():
+        if self.start is None or known.all():
             return targets
         with torch.no_grad(), mixed_precision(pixels.device):
-            seen = 255 * self.teacher.to(pixels.device)(pixels)[0].float().sigmoid()
+            seen = 255 * self._teacher.to(pixels.device)(pixels)[0].float().sigmoid()
         return [torch.where(known, masks, seen), torch.ones_like(known)]
+
+    @cached_property
+    def _teacher(self) -> Network:
+        assert self.start
+        return restore_network(self.start)
 
     def loss(self, outputs: Sequence[Tensor], *targets: Tensor) -> Tensor:
         truth, known = targets[0] / 255, targets[1]

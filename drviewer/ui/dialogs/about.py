@@ -2,9 +2,10 @@
 
 from importlib.metadata import version
 
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QVBoxLayout, QWidget
 
 from drviewer.exports.wording import disclaimer, tr
+from drviewer.licences import third_party_licences
 from drviewer.ui import theme
 from drviewer.ui.dialogs.questions import Button, Dialog
 
@@ -25,5 +26,7 @@ class AboutDialog(Dialog):
         layout.addWidget(theme.label(f"DR Viewer {version('drviewer')}", "title"))
         layout.addWidget(theme.label(disclaimer()))
         layout.addWidget(theme.label(credits, "muted"))
+        self.licences = QPlainTextEdit(third_party_licences(), readOnly=True)
+        layout.addWidget(self.licences, 1)
         layout.addWidget(self.buttons(Button.Close))
-        self.resize(640, 280)
+        self.resize(760, 600)

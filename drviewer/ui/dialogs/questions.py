@@ -29,7 +29,7 @@ class Dialog(QDialog):
             self.deleteLater()
 
 
-def confirm(parent: QWidget, question: str, verb: str) -> bool:
+def confirm(parent: QWidget | None, question: str, verb: str) -> bool:
     box = _box(parent, question, QMessageBox.StandardButton.Cancel)
     yes = box.addButton(verb, QMessageBox.ButtonRole.DestructiveRole)
     box.setDefaultButton(QMessageBox.StandardButton.Cancel)

@@ -5,7 +5,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from PySide6.QtCore import QUrl, Signal
-from PySide6.QtGui import QColor, QDesktopServices, QFontDatabase
+from PySide6.QtGui import QColor, QDesktopServices, QFontDatabase, QShowEvent
 from PySide6.QtWidgets import (
     QFileDialog,
     QHBoxLayout,
@@ -25,8 +25,8 @@ from drviewer.analysis.calibration import load_calibration, load_models
 from drviewer.exports.files import unused_name
 from drviewer.exports.research import export_for_research
 from drviewer.exports.wording import OUTCOME_COLOURS, tr
-from drviewer.models.file import SHIPPED
 from drviewer.models.retraining import MODELS, REPORT, Comparison
+from drviewer.resources import SHIPPED
 from drviewer.ui import theme
 from drviewer.ui.dialogs.plots import TrainingCurves
 from drviewer.ui.dialogs.questions import Dialog, confirm
@@ -56,7 +56,6 @@ class RetrainDialog(Dialog):
         self._background.failed.connect(self.log.appendPlainText)
         for signal in (self.trainer.changed, self.folder.textChanged, self._background.failed, session.changed):
             signal.connect(self._refresh)
-        self._refresh()
 
     def shut_down(self) -> None:
         self.trainer.stop()
@@ -96,7 +95,13 @@ class RetrainDialog(Dialog):
         layout.addLayout(result)
         self.resize(920, 620)
 
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._refresh()
+
     def _refresh(self) -> None:
+        if not self.isVisible():
+            return
         trainer, settings = self.trainer, self._session.settings
         comparison, idle = trainer.state.comparison, not trainer.running and not self._background.jobs
         enabled = {

@@ -1,0 +1,56 @@
+"""`drviewer analyze`'s run: photographs to a results file, going on from where an unfinished run stopped."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from drviewer.analysis import Analyser
+from drviewer.exports.results import Record, ResultsFile, as_record
+from drviewer.imaging.discovery import Source
+
+JOURNAL_SUFFIX = ".unfinished"
+
+
+def analyse_to_file(analyser: Analyser, sources: Sequence[Source], output: Path) -> Iterator[Record]:
+    """Yields each record once it is written. The file ends up as an unbroken run would leave it."""
+    journal_path = output.with_name(output.name + JOURNAL_SUFFIX)
+    with closing(ResultsFile(output)) as results, journal_path.open("a+b") as journal:
+        places = _index(journal)
+        keys = [_key(source, analyser) for source in sources]
+        fresh = analyser.analyse_sources(source for source, key in zip(sources, keys, strict=True) if key not in places)
+        for key in keys:
+            if key in places:
+                journal.seek(places[key])
+                record = json.loads(journal.readline())[1]
+            else:
+                record = as_record(next(fresh))
+                if record["status"] != "error":  # its drive may be back next time
+                    journal.write(f"{json.dumps([key, record])}\n".encode())
+                    journal.flush()
+            results.write(record)
+            yield record
+    journal_path.unlink()
+
+
+def _index(journal: BinaryIO) -> dict[str, int]:
+    """Where each finished photograph's line starts."""
+    places, start = {}, journal.seek(0)
+    for line in journal:
+        with suppress(ValueError):
+            places[json.loads(line)[0]] = start
+        start += len(line)
+    journal.write(b"\n")  # ends a line that a kill cut short
+    journal.flush()
+    return places
+
+
+def _key(source: Source, analyser: Analyser) -> str:
+    """Changes with the file, whose it is, and the models."""
+    stamp = None
+    with suppress(OSError):
+        status = source.path.stat()
+        stamp = status.st_size, status.st_mtime_ns, status.st_ino
+    return hashlib.sha256(ascii((source, stamp, analyser.calibration)).encode()).hexdigest()[:32]

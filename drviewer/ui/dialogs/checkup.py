@@ -1,0 +1,24 @@
+"""`drviewer doctor` in the Help menu."""
+
+from PySide6.QtGui import QFontDatabase
+from PySide6.QtWidgets import QPlainTextEdit, QVBoxLayout, QWidget
+
+from drviewer.doctor import examine
+from drviewer.exports.wording import tr
+from drviewer.ui.dialogs.questions import Button, Dialog
+from drviewer.ui.session import Session
+from drviewer.ui.workers import Background
+
+
+class CheckupDialog(Dialog):
+    def __init__(self, parent: QWidget, session: Session) -> None:
+        super().__init__(parent, tr("Check the installation"))
+        self.results = QPlainTextEdit(tr("Checking…"), readOnly=True)
+        self.results.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        layout = QVBoxLayout(self)
+        layout.addWidget(self.results)
+        layout.addWidget(self.buttons(Button.Close))
+        self.resize(820, 280)
+        self.background, directory = Background(1), session.database.directory
+        self.background.run(lambda: "\n".join(map(str, examine(directory))), self.results.setPlainText)
+        self.finished.connect(self.background.stop)

@@ -1,0 +1,51 @@
+"""The shipped forms beside the same weights in float32: python -m tests.benchmarks.precision FOLDER..."""
+
+import sys
+from pathlib import Path
+
+import torch
+
+from drviewer.analysis import Analyser
+from drviewer.analysis.analyser import map_in_threads
+from drviewer.models.weights import restore_network
+from trainer.dataset import load_dataset
+from trainer.evaluate import figures
+from trainer.examples import folder_name, in_split
+from trainer.table import Table
+from trainer.trials import is_referred, try_example
+
+
+def in_float32(analyser):
+    torch.backends.cudnn.allow_tf32 = False
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    networks = {role: restore_network(model).to(device) for role, model in analyser.engine.models.items()}
+
+    @torch.no_grad()
+    def run(images):
+        outputs = (networks[role](torch.tensor(image[None], device=device)) for role, image in images.items())
+        return [[part[0].contiguous().cpu().numpy() for part in parts] for parts in outputs]
+
+    analyser.engine.run = run
+    return analyser
+
+
+def trials_of(analyser, examples):
+    return list(map_in_threads(lambda example: try_example(analyser, example, False), examples, 3))
+
+
+def scores(trials, reference):
+    column = {}
+    for folder in dict.fromkeys(trial.example.folder for trial in trials):
+        found = figures([trial for trial in trials if trial.example.folder == folder], [])
+        wanted = (name for name in found if name == "Grade QWK" or "AUPR" in name)
+        column |= {f"{name}, {folder_name(folder)}": f"{found[name].value:.3f}" for name in wanted}
+    same = sum(is_referred(a.shipped) == is_referred(b.shipped) for a, b in zip(trials, reference, strict=True))
+    return column | {"Same referral": f"{same} of {len(trials)}"}
+
+
+if __name__ == "__main__":
+    test = in_split(load_dataset([Path(name) for name in sys.argv[1:]], Path("runs/frames")).examples, "test")
+    forms = {"Float32": in_float32(Analyser(device="cpu"))}
+    forms |= {each.engine.device_name: each for each in (Analyser(device="cpu"), Analyser())}
+    results = {name: trials_of(analyser, test) for name, analyser in forms.items()}
+    print(Table.of_columns("", {name: scores(trials, results["Float32"]) for name, trials in results.items()}))
