@@ -14,4 +14,7 @@ if __name__ == "__main__":
         from trainer.cli import main
     else:
         from drviewer.cli import main
+
+        if sys.platform == "linux":  # or the browser that opens a report would load our copies of its libraries
+            os.environ["LD_LIBRARY_PATH"] = os.environ.get("LD_LIBRARY_PATH_ORIG", "")
     sys.exit(main())

@@ -31,12 +31,12 @@ def review(window, folder):
     for number in range(1001, 1009):
         left = pictures.diseased() if number % 3 == 0 else pictures.healthy()
         for eye, pixels in (("OS", left), ("OD", pictures.mirrored(pictures.healthy()))):
-            pictures.save(pixels, folder / f"{number}_{eye}_20260302.jpg", quality=95, comment=str(number))
+            pictures.save(pixels, folder / f"{number}_{eye}_20260302.jpg", comment=str(number))
     window.open_paths([folder])
     run_until(lambda: window.session.rows and not window.queue.remaining and not window.arrivals.background.jobs)
     window.session.poll()
     window.session.open_visit(next(row.id for row in window.session.rows.values() if row.patient == "1002"))
-    window.session.choose_photo(next(photo.id for photo in window.session.visit.photos if photo.findings.lesions))
+    window.session.choose_photo(next(photo.id for photo in window.session.visit.photos if photo.eye == "OS"))
     run_until(lambda: all(pane.picture for pane in window.viewer.panes))
     capture(window, "window")
     report = write_report(window.session.database, window.session.visit.id, folder)

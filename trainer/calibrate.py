@@ -62,7 +62,7 @@ def calibrate(examples: Sequence[Example], directory: Path, base: Path | None = 
             (directory / f"{name}.part").replace(directory / name)
     engine = Engine(load_models(directory), "auto", print)
     observations = map_in_threads(partial(observe, engine), validation, engine.workers)
-    prior = load_calibration(base, load_models(base)) if base else None
+    prior = load_calibration(base) if base else None
     calibration = fit(list(tqdm(observations, "Analysing", len(validation), disable=None)), engine, prior)
     path = directory / CALIBRATION_FILE
     path.write_bytes(msgspec.json.format(msgspec.json.encode(calibration)) + b"\n")

@@ -17,7 +17,9 @@ class Table:
         return cls(title, list(columns), {name: [c.get(name) or "" for c in columns.values()] for name in names})
 
     def __str__(self) -> str:
-        """As Markdown."""
+        """As Markdown, aligned for a terminal."""
         lines = [["", *self.columns], ["---"] * (len(self.columns) + 1)]
         lines += [[name, *map(str, cells)] for name, cells in self.rows.items()]
-        return "\n".join(f"| {' | '.join(cell.replace('|', '¦') for cell in line)} |" for line in lines)
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        padded = (map(str.ljust, line, widths) for line in lines)
+        return "\n".join(f"| {' | '.join(cell.replace('|', '¦') for cell in line)} |" for line in padded)

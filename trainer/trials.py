@@ -3,7 +3,6 @@
 import io
 from dataclasses import dataclass, field, replace
 
-import cv2
 import numpy as np
 from PIL import Image
 
@@ -69,13 +68,11 @@ def _score_windows(trial: Trial, photograph: Photograph, inputs: NetworkInputs) 
 def _score_lesions(trial: Trial, photograph: Photograph, inputs: NetworkInputs, analyser: Analyser) -> None:
     masks, transform = [mask > 127 for mask in read_masks(trial.example, photograph)], inputs.frame.transform
     ((logits,),) = run(analyser.engine, inputs, "lesions")
-    shift = (transform.scale - 1) / 2  # between pixel indices, not pixel corners
-    matrix = np.array([[transform.scale, 0, transform.left + shift], [0, transform.scale, transform.top + shift]])
     for kind, plane, mask in zip(LESION_KINDS, logits, masks, strict=True):
         if kind not in trial.example.lesions:
             continue
         seen = np.where(inputs.frame.mask, plane, np.float32(-20))
-        trial.pixels[kind] = pixel_histogram(cv2.warpAffine(seen, matrix, mask.shape[::-1], borderValue=-20), mask)
+        trial.pixels[kind] = pixel_histogram(transform.unwarp(seen, mask.shape[1], mask.shape[0], -20), mask)
     boxes = np.array([lesion.box for lesion in trial.unchecked.lesions if lesion.kind in RED_KINDS]).reshape(-1, 4)
     for centre in np.concatenate([lesion_centres(mask) for mask in masks[: len(RED_KINDS)]]) + 0.5:
         inside = (centre >= boxes[:, :2]) & (centre <= boxes[:, :2] + boxes[:, 2:])

@@ -37,8 +37,9 @@ def load_models(directory: Path) -> dict[Role, Model]:
     return {role: load_model(directory / f"{role}{SUFFIX}", role) for role in ROLES}
 
 
-def load_calibration(directory: Path, models: dict[Role, Model]) -> Calibration:
-    path = directory / CALIBRATION_FILE
+def load_calibration(directory: Path, models: dict[Role, Model] | None = None) -> Calibration:
+    """It must fit `models`. If none are given, the folder's own are read, which checks them too."""
+    models, path = models or load_models(directory), directory / CALIBRATION_FILE
     try:
         calibration = msgspec.json.decode(path.read_bytes(), type=Calibration)
     except (OSError, msgspec.DecodeError) as error:

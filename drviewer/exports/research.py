@@ -82,6 +82,4 @@ def retina_mask(pixels: Pixels) -> Pixels | None:
     if field is None or cv2.contourArea(field.outline.astype(np.float32)) > 0.95 * pixels.shape[0] * pixels.shape[1]:
         return None
     frame = RetinaFrame.of(pixels, field)
-    transform = frame.transform
-    matrix = np.array([[transform.scale, 0, transform.left], [0, transform.scale, transform.top]])
-    return np.asarray(cv2.warpAffine(frame.mask, matrix, pixels.shape[1::-1], flags=cv2.INTER_NEAREST), np.uint8)
+    return (frame.transform.unwarp(frame.mask, pixels.shape[1], pixels.shape[0]) > 127) * np.uint8(255)

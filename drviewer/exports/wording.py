@@ -9,6 +9,7 @@ from drviewer.imaging.photograph import Eye
 from drviewer.models.geometry import LesionKind
 from drviewer.records.marks import counted_lesions
 from drviewer.records.values import Photo, State, Visit
+from drviewer.records.visits import Row
 
 OUTCOME_COLOURS = ("#3fae7c", "#b79cf0", "#f0a63c", "#ff6b6b")
 
@@ -33,9 +34,8 @@ def outcome_name(outcome: Outcome) -> str:
 
 
 def state_name(state: State) -> str:
-    return (tr("Not analysed"), tr("To read"), tr("Reopened"), tr("Readers disagree"), tr("Signed"), tr("Read twice"))[
-        state
-    ]
+    names = (tr("Not analysed"), tr("To read"), tr("Reopened"), tr("Readers disagree"), tr("Signed"), tr("Read twice"))
+    return names[state]
 
 
 def eye_name(eye: Eye | None) -> str:
@@ -43,9 +43,8 @@ def eye_name(eye: Eye | None) -> str:
 
 
 def lesion_name(kind: LesionKind) -> str:
-    return {"MA": tr("Microaneurysm"), "HE": tr("Haemorrhage"), "EX": tr("Hard exudate"), "SE": tr("Soft exudate")}[
-        kind
-    ]
+    names = {"MA": tr("Microaneurysm"), "HE": tr("Haemorrhage"), "EX": tr("Hard exudate"), "SE": tr("Soft exudate")}
+    return names[kind]
 
 
 def other_finding_names() -> dict[str, str]:
@@ -64,7 +63,7 @@ def lesion_counts(photo: Photo) -> str:
     return ", ".join(f"{lesion_name(kind)} × {count}" for kind, count in counts.most_common()) or tr("none marked")
 
 
-def patient_title(visit: Visit) -> str:
+def patient_title(visit: Visit | Row) -> str:
     return f"{visit.name} ({visit.patient})" if visit.name and visit.name != visit.patient else visit.patient
 
 

@@ -1,7 +1,7 @@
 """The retina frame: the field of view centred at a fixed diameter, which is all that models see."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import cv2
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from drviewer.imaging.field import FieldOfView
 from drviewer.imaging.photograph import Pixels
 
+Value = TypeVar("Value", np.uint8, np.float32)
 FRAME_SIZE = 1280
 _RIM_MARGIN = 10  # frame pixels; the rim itself is a steep gradient that looks like a lesion
 
@@ -68,6 +69,12 @@ class FrameTransform:
         after_x, after_y = side - seen.shape[1] - before_x, side - seen.shape[0] - before_y
         square = cv2.copyMakeBorder(seen, before_y, after_y, before_x, after_x, cv2.BORDER_CONSTANT)
         return resize(np.asarray(square, np.uint8), FRAME_SIZE)
+
+    def unwarp(self, image: NDArray[Value], width: int, height: int, outside: float = 0) -> NDArray[Value]:
+        """Resample a map of the frame onto a photograph of this size."""
+        shift = (self.scale - 1) / 2  # OpenCV counts from pixels' centres
+        matrix = np.array([[self.scale, 0, self.left + shift], [0, self.scale, self.top + shift]])
+        return np.asarray(cv2.warpAffine(image, matrix, (width, height), borderValue=outside), image.dtype)
 
 
 @dataclass(frozen=True, eq=False)

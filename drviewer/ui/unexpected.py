@@ -28,7 +28,8 @@ class UnexpectedErrors(QObject):
 
     def install(self) -> None:
         sys.excepthook = lambda _, error, __: self.report(error)
-        threading.excepthook = lambda thrown: self.report(thrown.exc_value or thrown.exc_type())
+        # Our workers hand their errors to the hook above. What ends a library's own thread is nothing to act on.
+        threading.excepthook = lambda thrown: error_log.log_error(thrown.exc_value or thrown.exc_type())
 
     def report(self, error: BaseException) -> None:
         text = tr(

@@ -115,6 +115,9 @@ class AnalysisQueue(QObject):
         except ModelError as error:
             self.noticed.emit(f"Nothing can be analysed. {error}")
             return
+        except Exception as error:
+            sys.excepthook(type(error), error, error.__traceback__)
+            return
         self.progressed.emit()
         for _ in range(analyser.engine.workers):
             self._threads.append(threading.Thread(target=self._work, args=(analyser,)))

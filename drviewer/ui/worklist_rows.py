@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter, QPixmap, QPixma
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
 from drviewer.analysis import Outcome
-from drviewer.exports.wording import OUTCOME_COLOURS, outcome_name, state_name, tr
+from drviewer.exports.wording import OUTCOME_COLOURS, outcome_name, patient_title, state_name, tr
 from drviewer.records.values import State
 from drviewer.records.visits import Row, thumbnail
 from drviewer.ui import theme
@@ -97,8 +97,7 @@ class RowDelegate(QStyledItemDelegate):
         lines = [QRect(text.x(), text.y() + n * text.height() // 3, text.width(), text.height() // 3) for n in range(3)]
         bold = QFont(option.font)
         bold.setWeight(QFont.Weight.DemiBold)
-        title = f"{row.name} ({row.patient})" if row.name and row.name != row.patient else row.patient
-        _line(painter, lines[0], title, theme.TEXT if row.state < State.SIGNED else theme.MUTED, bold)
+        _line(painter, lines[0], patient_title(row), theme.TEXT if row.state < State.SIGNED else theme.MUTED, bold)
         when = row.date or ("" if row.assigned else tr("Unassigned"))
         _line(painter, lines[1], " · ".join(filter(None, (when, state_name(row.state)))), theme.MUTED, option.font)
         if revealed:

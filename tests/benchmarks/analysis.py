@@ -67,8 +67,9 @@ def outside_the_networks(analyser, paths, directory):
 
 def each_network(analyser, plain, path):
     peaks = {}
-    for integer, dtype, multiply in ((False, torch.float32, torch.mm), (True, torch.int8, torch._int_mm)):
-        square = torch.randint(-99, 99, (2048, 2048)).to(dtype)
+    levels = torch.randint(-99, 99, (2048, 2048), dtype=torch.int8)
+    floats = levels.float().to_mkldnn()  # oneDNN, as MKL and OpenBLAS reach half of what an EPYC can do
+    for integer, square, multiply in ((False, floats, torch.nn.functional.linear), (True, levels, torch._int_mm)):
         peaks[integer] = 2 * 2048**3 / min(seconds(multiply, square, square) for _ in range(8)) / 1e9
     inputs, whole, columns = NetworkInputs.of(decode(path)), median_seconds(analyser.analyse, 5 * [path]), {}
     for role, model in analyser.engine.models.items():

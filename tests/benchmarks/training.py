@@ -66,6 +66,7 @@ def main():
     parser.add_argument("folder", type=Path, help="with red lesions marked")
     parser.add_argument("--rounds", type=int, default=4, help="of the plain loop")
     parser.add_argument("--steps", type=int, default=60)
+    parser.add_argument("--recipes", default="paper-windows,patch-tuned", help="for our loop")
     options, cache = parser.parse_args(), Path("runs/frames")
     examples = load_dataset([options.folder], cache).examples
 
@@ -77,7 +78,7 @@ def main():
         return task
 
     accuracy, seconds = max(plain(task_of("paper-windows", options.rounds)), key=lambda entry: entry[0])
-    for name in ("paper-windows", "patch-tuned"):
+    for name in options.recipes.split(","):
         taken = ours(task_of(name, 2 * options.rounds), accuracy)
         print(
             f"{name}: {accuracy:.3f} "

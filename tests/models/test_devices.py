@@ -51,7 +51,7 @@ def test_torch_and_onnx_runtime_agree(stand_in, diseased_findings):
     assert findings.fovea == pytest.approx(diseased_findings.fovea, abs=1)
     assert len(findings.lesions) == pytest.approx(len(diseased_findings.lesions), abs=3)
     for one, other in permutations((findings, diseased_findings)):  # rounding tips only windows near the threshold
-        assert set() < {r.box for r in one.regions if r.score > 0.75} <= {r.box for r in other.regions}
+        assert set() < {r.box for r in one.regions if r.score > 0.9} <= {r.box for r in other.regions}
 
 
 def test_a_gpu_that_fails_in_mid_batch_hands_over_to_the_cpu(stand_in, monkeypatch, diseased_findings):

@@ -142,7 +142,8 @@ def test_from_folders_to_a_calibrated_model_in_use(folders, cache, tmp_path, cap
     capsys.readouterr()
     assert main(["evaluate", *places, run]) == 0
     table = capsys.readouterr().out
-    assert "| Referable AUC | 1.000" in table and "| Pixel AUPR, HE |  | 0." in table
+    table = " ".join(table.split())
+    assert "| Referable AUC | 1.000" in table and "| Pixel AUPR, HE | | 0." in table
 
 
 def test_one_model_is_scored_by_patch_and_by_photograph(folders, cache, tmp_path):
@@ -164,7 +165,8 @@ def test_recipes_are_compared_in_a_report_that_needs_nothing_else(folders, cache
     recipes, options = f"grade-eyenet,{tmp_path / 'a&b.toml'}", [f"--output={tmp_path}", f"--cache={cache}"]
     assert main(["compare", recipes, str(folders[0]), *options, *settings("size=96")]) == 0
     assert (
-        "|  | grade-eyenet | a&b |" in capsys.readouterr().out and "a&amp;b" in (tmp_path / "report.html").read_text()
+        "| | grade-eyenet | a&b |" in " ".join(capsys.readouterr().out.split())
+        and "a&amp;b" in (tmp_path / "report.html").read_text()
     )
     page = (tmp_path / "a&b" / "report.html").read_text()
     assert "worst mistakes" in page and page.count("src=") == page.count('src="data:') and ".jpg" not in page

@@ -21,7 +21,7 @@ from PySide6.QtWidgets import (
 )
 
 from drviewer.analysis import ModelError
-from drviewer.analysis.calibration import load_calibration, load_models
+from drviewer.analysis.calibration import load_calibration
 from drviewer.exports.files import unused_name
 from drviewer.exports.research import export_for_research
 from drviewer.exports.wording import OUTCOME_COLOURS, tr
@@ -186,8 +186,7 @@ class RetrainDialog(Dialog):
 
     def _names(self, models: str) -> tuple[str, ...]:
         try:
-            directory = Path(models or SHIPPED)
-            return load_calibration(directory, load_models(directory)).models
+            return load_calibration(Path(models or SHIPPED)).models
         except ModelError as error:
             self.log.appendPlainText(str(error))
             self.tabs.setCurrentWidget(self.log)

@@ -21,7 +21,7 @@ from PySide6.QtWidgets import (
 )
 
 from drviewer.analysis import ModelError
-from drviewer.analysis.calibration import load_calibration, load_models
+from drviewer.analysis.calibration import load_calibration
 from drviewer.exports.wording import grade_name, tr
 from drviewer.imaging.rules import RuleError, load_rules
 from drviewer.ui import theme
@@ -52,7 +52,7 @@ class SettingsDialog(Dialog):
         try:
             load_rules(Path(values["patient_list"]) if values["patient_list"] else None, values["name_pattern"])
             if values["models"]:
-                load_calibration(Path(values["models"]), load_models(Path(values["models"])))
+                load_calibration(Path(values["models"]))
             if any(
                 soonest > latest or not latest for soonest, latest in (*values["intervals"], values["oedema_interval"])
             ):
