@@ -51,7 +51,8 @@ for entries in (analysis.binaries, analysis.datas):
         (name, source, kind)
         for name, source, kind in entries
         if not ("PySide6" in f"{name}{source}" and UNUSED_QT.search(name))
-        and not re.match(r"torch.(bin.(?!torch_shm)|test.|include.)", name)
+        and not re.match(r"torch.(bin.(?!torch_shm)|test.|include.)|torchvision.image\.", name)
+        and not name.endswith("direct_url.json")  # it names the folder that was built from
     ]
 
 code = PYZ(analysis.pure)

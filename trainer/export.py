@@ -1,8 +1,11 @@
 """Turn a trained network into the 8-bit ONNX graph of a model file."""
 
+import io
 import logging
 import tempfile
+import warnings
 from collections.abc import Iterable
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +27,8 @@ def export_graph(network: Network, size: int, samples: Iterable[Pixels]) -> byte
     network = network.cpu().to(memory_format=torch.contiguous_format).eval()  # type: ignore[call-overload]
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     example = (torch.zeros(1, size, size, 3, dtype=torch.uint8),)
-    program = torch.onnx.export(network, example, input_names=["pixels"], verbose=False)
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # about torch's own code
+        program = torch.onnx.export(network, example, input_names=["pixels"], verbose=False)
     assert program is not None
     model = program.model_proto
     graph = model.graph
@@ -67,7 +71,7 @@ def _quantise_arithmetic(model: onnx.ModelProto, samples: Iterable[Pixels], perc
         for axis, dimension in enumerate(value.type.tensor_type.shape.dim):
             dimension.dim_param = f"{value.name}_{axis}"
     logging.getLogger().setLevel(logging.ERROR)  # its advice to optimise first: the exporter has
-    with tempfile.TemporaryDirectory() as directory:
+    with tempfile.TemporaryDirectory() as directory, redirect_stdout(io.StringIO()):
         source, target = Path(directory, "float.onnx"), Path(directory, "integer.onnx")
         onnx.save(model, source)
         quantization.quantize_static(

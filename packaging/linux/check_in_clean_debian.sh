@@ -2,6 +2,7 @@
 # As root, with debootstrap: check_in_clean_debian.sh PACKAGE.deb
 set -euo pipefail
 here=$(dirname "$(realpath "$0")")
+mkdir -p "$here/../../build"
 root=$(mktemp -d "$here/../../build/debian.XXXX")
 chmod 755 "$root"
 inside() { unshare --mount sh -c 'mount -t proc proc "$0/proc" && exec chroot "$0" "$@"' "$root" "$@"; }
