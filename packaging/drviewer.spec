@@ -3,9 +3,10 @@ import os
 import re
 import sys
 from importlib.metadata import distribution, version
+from importlib.util import find_spec
 from pathlib import Path
 
-from PyInstaller.utils.hooks import collect_data_files, collect_submodules
+from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs, collect_submodules
 
 from drviewer.licences import libraries
 
@@ -27,10 +28,16 @@ for library in (distribution("drviewer"), *libraries()):  # libraries look up ve
     files = [file for file in library.files or () if file.name in ("METADATA", "entry_points.txt") and len(file.parts) == 2]
     datas += [(file.locate(), str(file.parent)) for file in files]
 
+# These are opened by name, so nothing links to them, and PyInstaller's hooks miss them.
+binaries = collect_dynamic_libs("torchvision", search_patterns=["_C*.so", "_C*.pyd"])
+if find_spec("nvidia"):
+    binaries += collect_dynamic_libs("nvidia", search_patterns=["libnvrtc-builtins.so*"])
+
 analysis = Analysis(
     [str(HERE / "launch.py")],
     pathex=[str(ROOT)],
     datas=datas,
+    binaries=binaries,
     hiddenimports=[
         "imagecodecs._jpeg8",
         "imagecodecs._shared",
@@ -51,7 +58,7 @@ for entries in (analysis.binaries, analysis.datas):
         (name, source, kind)
         for name, source, kind in entries
         if not ("PySide6" in f"{name}{source}" and UNUSED_QT.search(name))
-        and not re.match(r"torch.(bin.(?!torch_shm)|test.|include.)|torchvision.image\.", name)
+        and not re.match(r"torch.(bin.(?!torch_shm)|test.|include.)|torchvision.image(_stable)?\.", name)
         and not name.endswith("direct_url.json")  # it names the folder that was built from
     ]
 
