@@ -11,7 +11,6 @@ from itertools import pairwise
 from pathlib import Path
 
 from PySide6.QtCore import QEventLoop, Qt, QTimer
-from PySide6.QtWidgets import QApplication
 
 from drviewer.imaging.discovery import Source, discover
 from drviewer.imaging.photograph import EYES, Identity
@@ -21,8 +20,7 @@ from drviewer.records.intake import take_in
 from drviewer.records.readers import add_reader
 from drviewer.records.settings import save_settings
 from drviewer.records.visits import load_photo
-from drviewer.ui.application import favour_the_window
-from drviewer.ui.theme import apply_theme
+from drviewer.ui.application import favour_the_window, make_application
 from drviewer.ui.window import MainWindow
 from tests.clinic import DAY, findings
 
@@ -96,7 +94,7 @@ def main():
     parser.add_argument("--replay", action="store_true", help="repeat the networks' answers in the long batch")
     options = parser.parse_args()
     originals = [source.path for source in discover([options.folder])]
-    apply_theme(QApplication([]))
+    make_application()
     with tempfile.TemporaryDirectory() as scratch:
         database = Database(Path(scratch, "records"))
         fill(database, options.records)
