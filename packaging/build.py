@@ -18,11 +18,11 @@ from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgRenderer
 
 from drviewer.licences import describe, libraries, section
+from drviewer.resources import ICON
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
 BUILD, DIST = ROOT / "build", ROOT / "dist"
-ICON = ROOT / "resources" / "icon.svg"
 VERSION = version("drviewer")
 
 

@@ -18,8 +18,8 @@ def analyse_to_file(analyser: Analyser, sources: Sequence[Source], output: Path)
     """Yields each record once it is written. The file ends up as an unbroken run would leave it."""
     journal_path = output.with_name(output.name + JOURNAL_SUFFIX)
     with closing(ResultsFile(output)) as results, journal_path.open("a+b") as journal:
-        places = _index(journal)
-        keys = [_key(source, analyser) for source in sources]
+        places, models = _index(journal), _digest(analyser.calibration)
+        keys = [_key(source, models) for source in sources]
         fresh = analyser.analyse_sources(source for source, key in zip(sources, keys, strict=True) if key not in places)
         for key in keys:
             if key in places:
@@ -47,10 +47,14 @@ def _index(journal: BinaryIO) -> dict[str, int]:
     return places
 
 
-def _key(source: Source, analyser: Analyser) -> str:
+def _key(source: Source, models: str) -> str:
     """Changes with the file, whose it is, and the models."""
     stamp = None
     with suppress(OSError):
         status = source.path.stat()
         stamp = status.st_size, status.st_mtime_ns, status.st_ino
-    return hashlib.sha256(ascii((source, stamp, analyser.calibration)).encode()).hexdigest()[:32]
+    return _digest((source, stamp, models))
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:32]

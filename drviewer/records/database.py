@@ -14,6 +14,7 @@ SCHEMA_VERSION = 1
 FILE_NAME = "records.sqlite"
 _APPLICATION_ID = 0x44525677
 _BUSY_SECONDS = 10
+_PRAGMAS = ("journal_mode = WAL", "synchronous = FULL", "fullfsync = ON", "foreign_keys = ON", "secure_delete = ON")
 _WAY_BACK = "File → Restore brings back a sound backup."
 
 
@@ -32,8 +33,8 @@ def usual_directory() -> Path:
 class Database:
     """Each thread gets its own connection, and several programs may have the file open."""
 
-    def __init__(self, directory: Path | None = None) -> None:
-        self.directory = directory or usual_directory()
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory
         self.path = self.directory / FILE_NAME
         self._local = threading.local()
         with ExitStack() as on_failure, _explained(f"{self.path} cannot be opened"):
@@ -108,15 +109,7 @@ class Database:
     @property
     def _connection(self) -> sqlite3.Connection:
         if not hasattr(self._local, "connection"):
-            self._local.connection = connection = sqlite3.connect(self.path, _BUSY_SECONDS, isolation_level=None)
-            for pragma in (
-                "journal_mode = WAL",
-                "synchronous = FULL",
-                "fullfsync = ON",
-                "foreign_keys = ON",
-                "secure_delete = ON",
-            ):
-                connection.execute(f"PRAGMA {pragma}")
+            self._local.connection = _connect(self.path)
         return self._local.connection  # type: ignore[no-any-return]
 
     def _create(self) -> None:
@@ -132,6 +125,18 @@ def set_aside(directory: Path) -> Path:
         for file in sorted(directory.glob(f"{FILE_NAME}*")):  # with SQLite's side files
             file.rename(directory / file.name.replace(FILE_NAME, kept.name))
     return kept
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    """With all its safeguards, or not at all."""
+    connection = sqlite3.connect(path, _BUSY_SECONDS, isolation_level=None)
+    try:
+        for pragma in _PRAGMAS:
+            connection.execute(f"PRAGMA {pragma}")
+    except sqlite3.Error:
+        connection.close()
+        raise
+    return connection
 
 
 def _now() -> str:
