@@ -20,6 +20,7 @@ class ModelConfig(msgspec.Struct, frozen=True, kw_only=True):
     architecture: str = ""  # empty for the product's own
     rsk1: bool = True  # DR-ResNet50's reinforced skips
     rsk2: bool = True
+    resnet_weights: Literal["a1_in1k", "tv_in1k"] = "a1_in1k"  # timm's; the second are nearer to the paper's
     pooling: Literal["max", "average"] = "max"  # over a patch
     patches_alone: bool = False  # it sees each patch by itself, so it can be spared those without a candidate
     input_std: float = 24  # of the input's levels: 24 in a flattened frame, 58 in ImageNet

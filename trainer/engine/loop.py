@@ -54,7 +54,8 @@ class Training:
         self.directory = directory
         self.checkpoint = directory / "checkpoint.pt"
         self.network = prepare_network(network, self.recipe, self.device)
-        self._shared = processes.share_gradients(self.network)
+        self._forward = self._compiled(processes.share_gradients(self.network))
+        self._loss = self._compiled(task.loss)
         self.averaged: Network = copy.deepcopy(self.network).eval()
         self.predict = Predictor(self.averaged)
         self.optimiser = _optimiser(network, self.recipe)
@@ -105,9 +106,9 @@ class Training:
             for group in self.optimiser.param_groups:
                 group["lr"] = group["peak"] * _rate_factor(self.recipe, step)
             with mixed_precision(self.device):
-                outputs = self._shared(pixels)
+                outputs = self._forward(pixels)
                 targets = self.task.complete(pixels, targets)
-            loss = self.task.loss([output.float() for output in outputs], *targets)
+            loss = self._loss([output.float() for output in outputs], *targets)
             if self.recipe.l1:
                 loss = loss + self.recipe.l1 * sum(weights.abs().sum() for weights in parameters)
             loss.backward()
@@ -116,6 +117,9 @@ class Training:
             self.optimiser.zero_grad()
             get_ema_multi_avg_fn(min(self.recipe.ema_decay, step / (step + 10)))(averaged, current, None)
             yield loss.detach()
+
+    def _compiled(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return torch.compile(function, dynamic=False) if self.recipe.compile else function
 
     def _epochs_since_best(self) -> int:
         scores = [epoch.score for epoch in reversed(self.history)]

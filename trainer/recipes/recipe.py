@@ -62,6 +62,7 @@ class Recipe(ModelConfig, frozen=True, kw_only=True, forbid_unknown_fields=True)
     seed: int = 0
     warm_up: Positive = 0.05  # of all steps, in the cosine schedule
     gradient_clip: Positive = 5.0
+    compile: bool = False  # a sixth faster on a CPU, after a minute's wait; it needs a C++ compiler
 
     # The weights of the losses' terms.
     cell_loss: float = 0.0  # windows: labelling each cell as well
@@ -84,12 +85,14 @@ class Recipe(ModelConfig, frozen=True, kw_only=True, forbid_unknown_fields=True)
     anywhere_share: Share = 0.13  # in an outlined photograph
     healthy_share: Share = 0.2
     pasted_share: Share = 0.2  # lesions, pasted into a healthy eye
+    drawn_share: Share = 0.0  # round blots of blood, drawn into a healthy eye in the shapes that dust has
     model_labelled_share: Share = 0.0  # in an eye with DR that nobody outlined; the mapper needs --start-from
     # Of the crops on a lesion.
     ma_share: Share = 0.3
     he_share: Share = 0.33
     ex_share: Share = 0.2
     se_share: Share = 0.17
+    lone_lesion_chance: Share = 0.0  # that only one of a crop's lesions is pasted
     # Each epoch adds to the pools of false alarms, and of model-labelled lesions.
     mined_photographs: Count = 24  # healthy ones; a quarter as many with DR
     alarms_per_photograph: Count = 4
@@ -109,7 +112,7 @@ class Recipe(ModelConfig, frozen=True, kw_only=True, forbid_unknown_fields=True)
     @property
     def crop_shares(self) -> list[float]:
         outlined = (self.lesion_share, self.anywhere_share)
-        shares = (*outlined, self.healthy_share, self.pasted_share, self.model_labelled_share)
+        shares = (*outlined, self.healthy_share, self.pasted_share, self.drawn_share, self.model_labelled_share)
         return [share / sum(shares) for share in shares]
 
     @property

@@ -29,9 +29,13 @@ def haze(rng: Generator, image: Colours, zoom: float) -> Colours:
 def dust(rng: Generator, image: Colours, zoom: float) -> Colours:
     """On the sensor it dims every colour alike, where blood dims the green."""
     for _ in range(rng.integers(1, 4)):
-        shape = _spot(rng, len(image), zoom * _log_uniform(rng, 2.5, 18), softness=rng.uniform(0.2, 0.45))
+        shape = speck(rng, len(image), zoom)
         image = image * (1 - shape * _log_uniform(rng, 0.05, 0.25))
     return _as_colours(image)
+
+
+def speck(rng: Generator, side: int, zoom: float) -> Colours:
+    return _spot(rng, side, zoom * _log_uniform(rng, 2.5, 18), softness=rng.uniform(0.2, 0.45))
 
 
 def reflection(rng: Generator, image: Colours, zoom: float) -> Colours:

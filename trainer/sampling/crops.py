@@ -19,12 +19,13 @@ from trainer.data.masks import Masks, of_kinds
 from trainer.errors import TrainingError
 from trainer.recipes.recipe import Recipe
 from trainer.sampling import augment
+from trainer.sampling.blots import draw_blots
 from trainer.sampling.mining import Spot, SpotPool
-from trainer.sampling.pasting import paste_lesions, paste_sham
+from trainer.sampling.pasting import contrast_ratio, one_lesion, paste_lesions, paste_sham
 from trainer.sampling.spoiling import Flattened, spoil
 from trainer.sampling.visibility import doubt_invisible
 
-_SOURCES = ("lesion", "anywhere", "healthy", "pasted", "model-labelled")
+_SOURCES = ("lesion", "anywhere", "healthy", "pasted", "drawn", "model-labelled")
 _LEAST_ALARM = -3  # a logit
 _PASTED_STRENGTHS = (0.55, 1.1)
 _SHAM_CHANCE = 0.25
@@ -84,9 +85,13 @@ class Crops:
         image, masks = self._cut(rng, spot)
         if spot.example.is_healthy and source == "pasted":
             donor, donor_masks = self._cut(rng, self._lesion(rng))
-            strength = rng.uniform(*_PASTED_STRENGTHS)
+            if rng.random() < recipe.lone_lesion_chance:
+                donor_masks = one_lesion(rng, donor_masks)
+            strength = rng.uniform(*_PASTED_STRENGTHS) * contrast_ratio(donor.pixels, image.pixels)
             pixels, masks = paste_lesions(donor.pixels, donor_masks, image.pixels, image.resolution, strength)
             image = image._replace(pixels=pixels)
+        elif spot.example.is_healthy and source == "drawn":
+            image, masks = draw_blots(rng, image)
         elif spot.example.is_healthy and rng.random() < _SHAM_CHANCE:
             donor, donor_masks = self._cut(rng, self._lesion(rng))
             image = image._replace(pixels=paste_sham(donor.pixels, donor_masks, image.pixels, image.resolution))

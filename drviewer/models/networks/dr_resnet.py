@@ -38,7 +38,7 @@ class DRResNet50(PatchClassifier):
     integer_range = 99.98  # it has rare huge activations, and ranges that held them would round the rest away
 
     def __init__(self, config: ModelConfig, pretrained: bool) -> None:
-        super().__init__(config, imagenet_backbone("resnet50.a1_in1k", pretrained))
+        super().__init__(config, imagenet_backbone(f"resnet50.{config.resnet_weights}", pretrained))
         wanted = (("13", config.rsk1, 512), ("16", config.rsk2, 1024))
         self.skips = nn.ModuleDict({block: _reinforced_skip(width, 2 * width) for block, on, width in wanted if on})
         self.head = nn.Conv2d(2048, 2, 1)

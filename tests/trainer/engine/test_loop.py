@@ -1,6 +1,7 @@
 import json
 import shutil
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -25,7 +26,7 @@ def test_every_architecture_has_a_recipe():
 def test_every_recipe_s_loss_reaches_the_head_and_leaves_frozen_blocks_alone(training, name):
     start = load_model(SHIPPED / "lesions.drmodel") if load_recipe(name).model_labelled_share else None
     no_decay = ("weight_decay=0", "l1=0")  # it would move the head with no gradient
-    run = training(name, "epochs=1", "mined_photographs=4", *no_decay, start=start)
+    run = training(name, "epochs=1", "mined_photographs=4", "compile=false", *no_decay, start=start)
     stem = next(run.network.parameters())
     head = run.network.head.weight
     stem_before = stem.clone()
@@ -83,6 +84,22 @@ def test_an_interrupted_run_resumes_to_the_same_weights(training):
     resumed = training("survey", "epochs=2")
     resumed.run()
     torch.testing.assert_close(resumed.network.state_dict(), whole.network.state_dict(), rtol=0, atol=0)
+
+
+def test_a_compiled_step_learns_the_same(training, monkeypatch):
+    graphs = []
+
+    def backend(graph, inputs):  # torch's own would take a minute, and a C++ compiler
+        graphs.append(graph)
+        return graph.forward
+
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=backend))
+    runs = [training("lesions", "epochs=1", f"compile={flag}", run=flag) for flag in ("false", "true")]
+    for run in runs:
+        run.task.validate = lambda predict: {"mean AUPR of pixels and cells": 0}
+        run.run()
+    assert len(graphs) == 2  # the network's and the loss's, each whole and made once
+    torch.testing.assert_close(*(run.network.state_dict() for run in runs))
 
 
 def test_training_stops_early_and_returns_the_best_epoch(training):

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 
@@ -26,7 +27,7 @@ def draws(crops):
 
 @pytest.mark.parametrize(
     ("source", "from_healthy_eye", "marked"),
-    [("lesion", False, True), ("healthy", True, False), ("pasted", True, True)],
+    [("lesion", False, True), ("healthy", True, False), ("pasted", True, True), ("drawn", True, True)],
 )
 def test_each_source_gives_its_kind_of_crop(crops, source, from_healthy_eye, marked):
     drawn = draws(crops(source))
@@ -40,6 +41,14 @@ def test_a_crop_s_mask_lies_on_its_lesions(crops, source, kind, other, sign):
     drawn = draws(crops(source, f"{other}_share=0"))
     green = np.concatenate([crop.image[of_kinds(crop.masks.lesions, [kind]) > 127, 1] for crop in drawn])
     assert sign * (green.mean() - NEUTRAL) > 30
+
+
+def test_a_lone_lesion_is_pasted_without_its_neighbours(crops):
+    def most_lesions(chance):
+        drawn = draws(crops("pasted", f"lone_lesion_chance={chance}", "crop=384"))
+        return max(cv2.connectedComponents(crop.masks.lesions.max(axis=2))[0] - 1 for crop in drawn)
+
+    assert most_lesions(1) == 1 < most_lesions(0)
 
 
 def test_healthy_crops_are_drawn_round_a_mined_false_alarm(crops):

@@ -2,8 +2,11 @@ import numpy as np
 import pytest
 
 from drviewer.imaging.preprocessing import NEUTRAL
+from trainer.data.masks import of_kinds
 from trainer.recipes.recipe import load_recipe
 from trainer.sampling.artefacts import dust, reflection
+from trainer.sampling.blots import draw_blots
+from trainer.sampling.pasting import contrast_ratio
 from trainer.sampling.spoiling import Flattened, spoil
 
 RETINA = np.full((96, 96, 3), (170, 90, 40), np.float32)
@@ -37,6 +40,26 @@ def test_dust_dims_every_colour_alike():
     factors = dust(np.random.default_rng(0), RETINA, 1) / RETINA
     assert factors.min() < 0.97
     assert factors[..., 0] == pytest.approx(factors[..., 1])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_drawn_blot_dims_the_green_most_and_is_outlined_as_red(seed):
+    clean = flattened()
+    image, masks = draw_blots(np.random.default_rng(seed), clean)
+    outlined = of_kinds(masks.lesions, ["MA", "HE"]) > 0
+    red, green, _ = (clean.pixels[outlined].astype(int) - image.pixels[outlined]).T
+    assert outlined.any() == (image.pixels != clean.pixels).any()
+    assert (green > 15).all() and (green > red).all()
+    assert not outlined[:, :12].any() and not of_kinds(masks.lesions, ["EX", "SE"]).any()
+
+
+def test_a_pasted_lesion_takes_on_its_host_s_contrast():
+    donor = np.random.default_rng(0).normal(NEUTRAL, 25, RETINA.shape)
+    boosted, blank = (NEUTRAL + gain * (donor - NEUTRAL) for gain in (2, 0))
+    donor, boosted, blank = (each.clip(0, 255).astype(np.uint8) for each in (donor, boosted, blank))
+    assert contrast_ratio(donor, donor) == 1
+    assert contrast_ratio(donor, boosted) == pytest.approx(2, abs=0.2)
+    assert contrast_ratio(donor, blank) == 0.8
 
 
 def test_a_reflection_is_not_yellow():
