@@ -1,5 +1,6 @@
 """Write a file whole or not at all, and wait for one that another program holds."""
 
+import hashlib
 import os
 import secrets
 import sys
@@ -7,6 +8,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
+
+Result = TypeVar("Result")
 
 # Windows neither moves nor removes a file that is open, and virus scanners open each new one.
 _PAUSES = (0.01, 0.03, 0.1, 0.3, 0.6, 1.0) if sys.platform == "win32" else ()
@@ -30,13 +34,12 @@ def remove(path: Path) -> None:
     patiently(lambda: path.unlink(missing_ok=True))
 
 
-def patiently(change: Callable[[], object]) -> None:
+def patiently(change: Callable[[], Result]) -> Result:
     for pause in _PAUSES:
         with suppress(PermissionError):
-            change()
-            return
+            return change()
         time.sleep(pause)
-    change()
+    return change()
 
 
 def real_path(path: str | Path) -> Path:
@@ -54,6 +57,13 @@ def unused_name(path: Path) -> Path:
         number += 1
         candidate = path.with_stem(f"{path.stem} ({number})")
     return candidate
+
+
+def file_digest(path: Path) -> str:
+    """Its SHA-256; empty if it cannot be read."""
+    with suppress(OSError), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+    return ""
 
 
 def printable(name: str) -> str:

@@ -21,10 +21,13 @@ from drviewer.imaging.problems import Problem
 from drviewer.intake.discovery import Source
 from drviewer.records import corrections, signatures
 from drviewer.records.analyses import store_findings
+from drviewer.records.database import Database
 from drviewer.records.photographs import take_in
+from drviewer.records.place import connect
 from drviewer.records.visits import load_photo, load_visit
 from drviewer.records.worklist import changes_since
 from tests import pictures
+from tests.server import emptied_database, needs_server, plain_sql
 
 SIDE = 400
 DAY = datetime.date(2026, 3, 2)
@@ -32,6 +35,12 @@ FIRST = "First Reader"
 SECOND = "Second Reader"
 THIRD = "Third Reader"
 needs_poppler = pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs poppler's tools")
+DATABASES = ["sqlite", pytest.param("postgresql", marks=needs_server)]
+
+
+def open_database(kind, folder):
+    """New records."""
+    return Database(folder) if kind == "sqlite" else connect(folder, emptied_database())
 
 
 def findings(grade, oedema=0, **changes):
@@ -122,8 +131,26 @@ def rows(database):
 
 def sql(database, statement, *parameters):
     """Past the records' own code, as another program would."""
+    if database.is_shared:
+        return plain_sql(database.address, statement.replace("?", "%s"), *parameters)
     with closing(sqlite3.connect(database.path)) as connection, connection:
         return connection.execute(statement, parameters).fetchall()
+
+
+def lose_copy(database, digest, leaving=None):
+    """The records' copy goes, or is damaged. Returns what it held. A server keeps no bytes that fail their digest."""
+    content = database.store.get(digest)
+    database.store.remove(digest)
+    if leaving is not None:
+        database.store.path(digest).parent.mkdir(parents=True, exist_ok=True)
+        database.store.path(digest).write_bytes(leaving)
+    return content
+
+
+def kept_files(database):
+    if database.is_shared:
+        return [content for (content,) in sql(database, "SELECT content FROM files")]
+    return [path.read_bytes() for path in database.store.files()]
 
 
 def damage(database, *tables):

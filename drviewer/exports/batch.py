@@ -11,6 +11,7 @@ from typing import BinaryIO
 from drviewer.analysis import Analyser
 from drviewer.exports.results import FIELDS, as_record
 from drviewer.exports.tables import Record, TableFile
+from drviewer.files import remove
 from drviewer.intake.discovery import Source
 
 JOURNAL_SUFFIX = ".unfinished"
@@ -38,7 +39,7 @@ def analyse_to_file(analyser: Analyser, sources: Sequence[Source], output: Path)
             for record in records:
                 results.write(record)
                 yield record
-    journal_path.unlink()
+    remove(journal_path)
 
 
 def _index(journal: BinaryIO) -> dict[str, int]:

@@ -131,7 +131,7 @@ def _begins(database: Database, part: str, whole: str) -> bool:
 
 
 def _fault(database: Database, digest: str, kind: str) -> int | None:
-    path = database.store.path(digest)
+    path = database.store.fetch(digest)
     if database.store.get(digest) is None or not (tags := readable_tags(path)):
         return _PROCESSING_FAILURE
     if class_of(tags) != kind:

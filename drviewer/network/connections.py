@@ -45,8 +45,8 @@ class Peer(NamedTuple):
 
 
 def archive_of(clinic: ClinicSettings) -> Peer:
-    if not clinic.archive_host or not clinic.archive_title:
-        raise NetworkError(tr("Enter the archive's address and title in the settings first."))
+    if clinic.lack_of_archive:
+        raise NetworkError(clinic.lack_of_archive)
     return Peer(clinic.archive_title, clinic.archive_host, clinic.archive_port, clinic.archive_tls)
 
 

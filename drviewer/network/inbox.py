@@ -2,13 +2,12 @@
 
 import hashlib
 import threading
-from contextlib import suppress
 from pathlib import Path
 
 from pydicom import Dataset, uid
 
 from drviewer.exports.dicom_photographs import made_of
-from drviewer.files import written_whole
+from drviewer.files import file_digest, written_whole
 from drviewer.imaging.dicom import MANUFACTURER, identity_of, read_tags
 from drviewer.intake.discovery import Discovery
 from drviewer.intake.files import list_files
@@ -68,7 +67,7 @@ class Inbox:
                 self._sweep(file.path)
 
     def _sweep(self, path: Path) -> None:
-        is_new = is_unrecorded(self._database, path) and not was_deleted(self._database, _digest(path))
+        is_new = is_unrecorded(self._database, path) and not was_deleted(self._database, file_digest(path))
         is_needed = is_new and not self._file(path)
         if is_waiting(path) and not is_needed:
             discard(path)
@@ -116,10 +115,3 @@ def readable_tags(path: Path) -> Dataset:
 
 def class_of(tags: Dataset) -> str:
     return str(tags.get("SOPClassUID") or getattr(tags, "file_meta", {}).get("MediaStorageSOPClassUID", ""))
-
-
-def _digest(path: Path) -> str:
-    """Empty if it cannot be read."""
-    with suppress(OSError), path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-    return ""

@@ -90,7 +90,7 @@ class ModalityWorklist:
         with self._lock:
             changes = changes_since(self._database, self._revision)
             if (changes.revision, today) != (self._revision, self._day):
-                self._rows = ({} if changes.afresh else self._rows) | {row.id: row for row in changes.rows}
+                changes.apply_to(self._rows)
                 entries = recalls.awaited(self._rows.values(), load_policy(self._database), today)
                 known = registrations(self._database, [entry.row.patient_id for entry in entries])
                 key = numbering_key(self._database)

@@ -57,6 +57,7 @@ def event_text(event: Event) -> str:
         "deleted document": tr("deleted a document"),
         "deleted patient": tr("deleted a patient"),
         "camera": tr("changed a camera's settings"),
+        "opened": tr("opened the visit"),
         "text": "{text}",
     }
     return sentences[event.action].format_map({name: _text(value) for name, value in details.items()})

@@ -54,16 +54,16 @@ class Arrival(NamedTuple):
     def columns(self) -> dict[str, object]:
         return {"path": os.fsencode(self.path), "digest": self.digest, "fingerprint": self.fingerprint}
 
-    def sighting(self, photo: int) -> dict[str, object]:
+    def sighting(self, photo: int, workstation: str) -> dict[str, object]:
         claim = printable(self.identity.claim) or None
-        return {**self.columns, "photograph": photo, "stamp": self.stamp, "claim": claim}
+        return {**self.columns, "photograph": photo, "stamp": self.stamp, "claim": claim, "workstation": workstation}
 
 
 def arrive(database: Database, source: Source) -> Arrival:
     path = absolute(source.path)
     stamp = file_stamp(path)
     seen = next(iter(seen_as(database, path, stamp)), None)
-    is_seen = seen is not None and seen.digest is not None and database.store.path(seen.digest).exists()
+    is_seen = seen is not None and seen.digest is not None and database.store.has(seen.digest)
     digest, fingerprint = (seen if is_seen else keep(database, path)) or (None, "")
     return Arrival(source, source.identity, path, stamp, digest, fingerprint, is_seen)
 
@@ -84,12 +84,12 @@ def with_twin(database: Database, arrival: Arrival) -> Arrival:
     if not arrival.digest or arrival.is_seen or not (numbers := _likely_twins(database, arrival)):
         return arrival
     with suppress(UnreadableError):
-        pixels = read_photograph(database.store.path(arrival.digest), arrival.source.page).pixels
+        pixels = read_photograph(database.store.fetch(arrival.digest), arrival.source.page).pixels
         photos = {photo.id: photo for photo in load_photos(database, numbers, whole=False)}
         for photo in (photos[number] for number in numbers if number in photos):
             eye_agrees = None in (photo.filed_eye, arrival.identity.eye) or photo.filed_eye == arrival.identity.eye
             with suppress(UnreadableError):
-                if eye_agrees and _are_one_picture(pixels, read_photograph(photo.file, photo.page).pixels):
+                if eye_agrees and _are_one_picture(pixels, read_photograph(photo.fetch(), photo.page).pixels):
                     return arrival._replace(twin=photo.id)
     return arrival
 

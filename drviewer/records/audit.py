@@ -8,6 +8,7 @@ from msgspec import Struct
 from sqlalchemy import insert, or_, select
 
 from drviewer.clinical.arbitration import Reading
+from drviewer.clinical.roles import Permission
 from drviewer.records.database import Database
 from drviewer.records.errors import decoding
 from drviewer.records.schema import audit, photographs
@@ -37,9 +38,25 @@ Action = Literal[
     "details",
     "step",
     "letter",
+    "opened",
     "text",  # a sentence of release 0.2.0
 ]
-_INSERT = insert(audit)
+# A server takes these entries only from those who have the permission, and so refuses the change that they are of.
+GUARDED_ACTIONS: dict[Action, Permission] = {
+    "corrected": "grade",
+    "signed": "grade",
+    "amending": "grade",
+    "discarded": "grade",
+    "sent": "follow up",
+    "sent in part": "follow up",
+    "step": "follow up",
+    "letter": "follow up",
+    "camera": "adapt",
+    "deleted document": "administer",
+    "deleted patient": "administer",
+    "text": "administer",
+}
+_INSERT = insert(audit).inline()
 
 
 class Event(Struct, frozen=True):
@@ -68,7 +85,7 @@ def log(
         "action": action,
         "details": msgspec.to_builtins(details),
     }
-    with database.writing() as connection:
+    with database.adding() as connection:
         connection.execute(_INSERT, entry)
 
 

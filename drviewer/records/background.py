@@ -2,11 +2,11 @@
 
 import datetime
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
-from sqlalchemy import BindParameter, Connection, Select, bindparam, select
+from sqlalchemy import BindParameter, bindparam, select
 
 from drviewer.clinical.arbitration import counted_readings
 from drviewer.clinical.details import Details
@@ -15,39 +15,43 @@ from drviewer.records import stored
 from drviewer.records.schema import aliases, measurements, readings, signatures, steps, visits
 from drviewer.records.visit import EarlierVisit
 
-_NUMBERS: BindParameter[list[int]] = bindparam("numbers", expanding=True)
+NUMBERS: BindParameter[list[int]] = bindparam("numbers", expanding=True)
+_CHOSEN = visits.alias("chosen")
+_PATIENTS = select(_CHOSEN.c.patient).where(_CHOSEN.c.id.in_(NUMBERS))
 _ALIASES = (
     select(*aliases.c["patient", "details"])
-    .where(aliases.c.patient.in_(_NUMBERS))
-    .order_by(aliases.c.merges.desc(), aliases.c.label)
+    .where(aliases.c.patient.in_(_PATIENTS))
+    .order_by(aliases.c.merges.desc(), aliases.c.label, aliases.c.scope)
 )
-_MEASUREMENTS = select(measurements).where(measurements.c.visit.in_(_NUMBERS)).order_by(measurements.c.id)
-_STEPS = select(steps).where(steps.c.visit.in_(_NUMBERS)).order_by(steps.c.id)
+_MEASUREMENTS = select(measurements).where(measurements.c.visit.in_(NUMBERS)).order_by(measurements.c.id)
+_STEPS = select(steps).where(steps.c.visit.in_(NUMBERS)).order_by(steps.c.id)
 _DATED = (
     select(*visits.c["id", "patient", "date"], readings.c.reading, signatures.c.signature)
     .outerjoin(readings, readings.c.visit == visits.c.id)
     .outerjoin(signatures, signatures.c.id == readings.c.signature)
-    .where(visits.c.patient.in_(_NUMBERS), visits.c.date != "")
+    .where(visits.c.patient.in_(_PATIENTS), visits.c.date != "")
     .order_by(visits.c.date, visits.c.id)
 )
+
+
+def grouped(rows: Iterable[Any], key: str) -> dict[int, list[Any]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[getattr(row, key)].append(row)
+    return groups
 
 
 class Background:
     """Of some rows of visits, each with its patient's `details`."""
 
-    def __init__(self, connection: Connection, rows: Sequence[Any]) -> None:
-        def grouped(statement: Select, key: str, numbers: set[int]) -> dict[int, list[Any]]:
-            groups = defaultdict(list)
-            for row in connection.execute(statement, {"numbers": list(numbers)}):
-                groups[getattr(row, key)].append(row)
-            return groups
+    QUERIES = (_ALIASES, _DATED, _MEASUREMENTS, _STEPS)  # by the visits' numbers
 
-        people = {row.patient for row in rows}
-        numbers = {row.id for row in rows}
-        self._aliases = grouped(_ALIASES, "patient", people)
-        self._dated = grouped(_DATED, "patient", people)
-        self._measurements = grouped(_MEASUREMENTS, "visit", numbers)
-        self._steps = grouped(_STEPS, "visit", numbers)
+    def __init__(self, answers: Sequence[Sequence[Any]]) -> None:
+        known_as, dated, measured, done = answers
+        self._aliases = grouped(known_as, "patient")
+        self._dated = grouped(dated, "patient")
+        self._measurements = grouped(measured, "visit")
+        self._steps = grouped(done, "visit")
 
     def details(self, visit: Any) -> Details:
         return msgspec.convert(self.entered(visit), Details)
@@ -59,7 +63,7 @@ class Background:
         return {name: value for row in layers for name, value in dict(row.details or {}).items()}
 
     def steps(self, visit: Any) -> tuple[Step, ...]:
-        return tuple(msgspec.convert(row, Step, from_attributes=True) for row in self._steps[visit.id])
+        return tuple(msgspec.convert(row._asdict(), Step) for row in self._steps[visit.id])
 
     def last_visit(self, visit: Any) -> EarlierVisit | None:
         before = [row for row in self._dated[visit.patient] if row.date < visit.date]

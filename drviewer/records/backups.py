@@ -47,8 +47,7 @@ def back_up(database: Database, place: Path, stopped: Callable[[], bool] | None 
             target = sqlite.dated_name(folder, prefix)
             with written_whole(target) as partial:
                 partial.touch(mode=0o600)
-                with database.engine.connect() as connection:
-                    connection.exec_driver_sql("VACUUM INTO ?", (str(partial),))
+                database.copy_to(partial)
                 copied, lacking = _copy_photographs(sqlite.digests_in(partial), database.store, store, stopped)
             _prune(folder, prefix, store)
     save_settings(database, last_backup=datetime.datetime.now(datetime.UTC))
@@ -63,6 +62,8 @@ def is_due(settings: WorkstationSettings) -> bool:
 
 def restore(database: Database, backup: Path) -> Copied:
     """Replace the records with a backup, which is only read."""
+    if database.is_shared:
+        raise RecordsError(tr("A server's records are restored on the server. See the manual."))
     kept = sqlite.dated_name(database.directory, "before-restore").with_suffix("") / FILE_NAME
     revision = 0
     with (
@@ -114,10 +115,11 @@ def _copy_photographs(
 ) -> tuple[int, int]:
     """How many were copied, and how many could not be. With `verify`, those that are there are read too."""
     copied = lacking = 0
+    sizes = source.sizes(digests)
     for digest in digests:
         if stopped and stopped():
             raise RecordsError(tr("The backup was cancelled."))
-        if target.get(digest) if verify else target.size(digest) and source.size(digest) in (0, target.size(digest)):
+        if target.get(digest) if verify else target.size(digest) and sizes.get(digest, 0) in (0, target.size(digest)):
             continue
         if content := source.get(digest):
             target.put(content)

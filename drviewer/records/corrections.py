@@ -77,7 +77,12 @@ def withdraw_words(database: Database, photo: PhotoRecord, change: Change) -> No
     """Take out of everybody's corrections what no longer holds of this photograph."""
     for (reading, reader), correction in photo.corrections.items():
         kept = change(correction)
-        save_correction(database, photo.id, reading, reader, None if kept == NO_CORRECTION else kept)
+        if kept == NO_CORRECTION:
+            save_correction(database, photo.id, reading, reader, None)
+            continue
+        theirs = update(corrections).filter_by(photograph=photo.id, reading=reading, reader=reader)
+        with database.writing() as connection:  # only a reader may insert one
+            connection.execute(theirs.values(correction=stored.pack_correction(kept)))
 
 
 def without_set_aside(reason: str) -> Change:

@@ -22,6 +22,7 @@ from drviewer.records.worklist import refresh
 from drviewer.translation import tr
 
 _ROWS_IN_A_TRANSACTION = 50  # a doctor's edits wait for one
+_ROWS_ON_A_SERVER = 3
 
 
 class ListReport(NamedTuple):
@@ -48,9 +49,10 @@ def enter_list(database: Database, listed: Iterable[ListedPatient], reader: str)
     rows = list(listed)
     report = ListReport(0, [], [], [])
     entered = 0
-    for start in range(0, len(rows), _ROWS_IN_A_TRANSACTION):
+    size = _ROWS_ON_A_SERVER if database.is_shared else _ROWS_IN_A_TRANSACTION
+    for start in range(0, len(rows), size):
         with database.writing():
-            entered += sum(_enter_row(database, row, reader, report) for row in rows[start:][:_ROWS_IN_A_TRANSACTION])
+            entered += sum(_enter_row(database, row, reader, report) for row in rows[start:][:size])
     return report._replace(entered=entered)
 
 

@@ -13,11 +13,10 @@ from sqlalchemy import Select, delete, insert, select, update
 from drviewer.clinical.eyes import Eye
 from drviewer.files import printable
 from drviewer.imaging.photograph import Identity
-from drviewer.records import sqlite
 from drviewer.records.audit import log
 from drviewer.records.clock import tick
 from drviewer.records.database import Database
-from drviewer.records.errors import RecordsError, explained
+from drviewer.records.errors import RecordsError
 from drviewer.records.labels import KEYS, known_as, named_by
 from drviewer.records.registrations import registrations_of
 from drviewer.records.schema import deleted, documents, patients
@@ -65,7 +64,7 @@ def keep_document(database: Database, path: Path, who: Identity, kind: DocumentK
     }
     with database.writing() as connection:
         # Another window may just have deleted the same document.
-        if not database.store.path(kept.digest).exists() and not keep(database, path):
+        if not database.store.has(kept.digest) and not keep(database, path):
             raise unkept
         if connection.scalar(select(documents.c.id).filter_by(digest=kept.digest)) is None:
             connection.execute(insert(documents).values(values))
@@ -88,7 +87,7 @@ def unclaimed_documents(database: Database) -> list[Document]:
 
 def document_file(database: Database, document: Document) -> Path:
     """Raises `RecordsError` unless it holds the very bytes that were received."""
-    if database.store.get(document.digest) is None:
+    if not database.store.is_sound(document.digest):
         raise RecordsError(tr("This document's file is missing or damaged. Send it again, or restore a backup."))
     return database.store.path(document.digest)
 
@@ -128,8 +127,7 @@ def delete_document(database: Database, document: Document, reader: str) -> None
         tick(connection)
         log(database, None, reader, "deleted document")
     release(database, [document.digest])
-    with explained(tr("The deleted records are not yet erased from the disk")):
-        sqlite.erase_old_pages(database.engine)
+    database.erase_old_pages()
 
 
 def erase_documents_of(database: Database, patient: int) -> set[str]:
@@ -168,7 +166,8 @@ def _is_only_theirs(database: Database, stray: Document, patient: int) -> bool:
 def _refile(database: Database, chosen: Sequence[Document], label: str, scope: str) -> None:
     theirs = documents.c.digest.in_([document.digest for document in chosen])
     with database.writing() as connection:
-        if connection.execute(update(documents).where(theirs).values(label=label, scope=scope)).rowcount:
+        refiled = update(documents).where(theirs).values(label=label, scope=scope)
+        if connection.execute(refiled.returning(documents.c.id)).all():
             tick(connection)
 
 

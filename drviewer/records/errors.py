@@ -13,6 +13,14 @@ class RecordsError(Exception):
     """A change was not made, or the records cannot be opened. The text says why."""
 
 
+class UnreachableError(RecordsError):
+    """The server does not answer. Trying again later may help."""
+
+
+class SignInError(RecordsError):
+    """The server does not know this user, or wants another password."""
+
+
 class DamagedRecordsError(RecordsError):
     """The file itself is at fault, so trying again will not help."""
 

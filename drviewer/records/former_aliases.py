@@ -19,7 +19,7 @@ Alias = dict[str, Any]
 
 def identities_in(database: Database, visit: Visit) -> set[str]:
     """The keys under which its photographs came. DICOM's own tags still tell after a change of date or visit."""
-    named = [examine(photo.file).identity for photo in visit.photos if photo.instance is not None]
+    named = [examine(photo.fetch()).identity for photo in visit.photos if photo.instance is not None]
     keys = {identity_key(who.patient, who.scope) for who in named if who and who.patient}
     if len(named) < len(visit.photos) or not keys:
         keys.add(filed_as(database, visit.id))
@@ -42,7 +42,8 @@ def drop_unused_aliases(database: Database, patient: int, keys: set[str], heir: 
 def take_aliases(database: Database, patient: int, keys: Collection[str], heir: int) -> list[Alias]:
     """With the name that one of them gave the patient. `heir` is the visit that has their photographs now."""
     with database.writing() as connection:
-        theirs = connection.execute(select(aliases).filter_by(patient=patient)).mappings()
+        in_order = select(aliases).order_by(*aliases.primary_key)
+        theirs = connection.execute(in_order.filter_by(patient=patient)).mappings()
         taken = [dict(alias) for alias in theirs if identity_key(alias["label"], alias["scope"]) in keys]
         for alias in taken:
             connection.execute(delete(aliases).filter_by(label=alias["label"], scope=alias["scope"]))

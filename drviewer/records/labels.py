@@ -15,7 +15,7 @@ KEYS = union_all(
     select(patients.c.id.label("patient"), *patients.c["label", "scope"]).where(patients.c.assigned),
     select(*aliases.c["patient", "label", "scope"]),
 ).subquery()
-_OF_LABEL = select(*KEYS.c["patient", "scope"]).where(KEYS.c.label == bindparam("label"))
+_OF_LABEL = select(*KEYS.c["patient", "scope"]).where(KEYS.c.label == bindparam("label")).order_by(KEYS.c.patient)
 
 
 def known_as(database: Database, label: str) -> dict[str, int]:

@@ -50,9 +50,8 @@ def still_stands(database: Database, sending: Sending, visit: Visit) -> bool:
 def queue_sending(database: Database, seen: Visit, reader: str) -> None:
     """A visit that waits already is tried at once."""
     with database.writing() as connection:
-        clinic = load_clinic(database)
-        if not clinic.archive_host or not clinic.archive_title:
-            raise RecordsError(tr("Enter the archive's address and title in the settings first."))
+        if lack := load_clinic(database).lack_of_archive:
+            raise RecordsError(lack)
         visit = load_visit(database, seen.id, whole=False)
         basis = _basis(database, visit)
         if not visit.is_signed or basis != _basis(database, seen):
@@ -81,7 +80,7 @@ def claim_next(database: Database) -> Sending | None:
         due = outbox.c.due <= _now()
         for number in connection.scalars(select(outbox.c.id).where(due).order_by(outbox.c.id)).all():
             taken = update(outbox).where(outbox.c.id == number, due).values(claim=claim, due=_now() + CLAIM_SECONDS)
-            if connection.execute(taken).rowcount:
+            if connection.scalar(taken.returning(outbox.c.id)):
                 return Sending(**connection.execute(_SENDINGS.where(outbox.c.id == number)).mappings().one())
     return None
 

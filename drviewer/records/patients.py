@@ -10,12 +10,10 @@ from sqlalchemy import bindparam, delete, exists, func, insert, select, update
 
 from drviewer.files import printable
 from drviewer.imaging.photograph import Identity
-from drviewer.records import sqlite
 from drviewer.records.audit import log
-from drviewer.records.clock import tick
+from drviewer.records.clock import note_removal
 from drviewer.records.database import Database
 from drviewer.records.documents import erase_documents_of, strays_of
-from drviewer.records.errors import explained
 from drviewer.records.labels import known_as, named_by
 from drviewer.records.schema import (
     LEFT_TO_AN_HEIR,
@@ -32,7 +30,6 @@ from drviewer.records.schema import (
 from drviewer.records.settings import load_workstation, save_settings
 from drviewer.records.sources import release
 from drviewer.records.worklist import refresh
-from drviewer.translation import tr
 
 _MOST_FOUND = 50
 _LATEST_VISIT = select(func.max(visits.c.id)).filter_by(
@@ -53,8 +50,9 @@ def patient_for(database: Database, identity: Identity, file_name: str = "") -> 
         if scope in namesakes:
             return namesakes[scope]
         if patient := named_by(identity, namesakes):
-            named = connection.execute(update(patients).filter_by(id=patient, name=None).values(name=identity.name))
-            add_alias(database, patient, identity, gave_name=bool(named.rowcount and identity.name))
+            named = update(patients).filter_by(id=patient, name=None).values(name=identity.name)
+            gave_name = bool(connection.scalar(named.returning(patients.c.name)))
+            add_alias(database, patient, identity, gave_name)
             return patient
         new = {"label": printable(identity.patient), "scope": scope, "name": identity.name, "assigned": True}
         return int(connection.execute(_NEW_PATIENT, new).scalar_one())
@@ -105,10 +103,11 @@ def identity_key(label: str, scope: str) -> str:
 def find_patients(database: Database, text: str) -> list[tuple[int, str, str | None, str]]:
     """The number, label, name and scope of some patients whose label or name holds `text`, the closest first."""
     title = patients.c.label + " " + func.coalesce(patients.c.name, "")
+    lowered = text.encode().lower().decode()  # both databases lower only A to Z in a column
     statement = (
         select(*patients.c["id", "label", "name", "scope"])
-        .where(patients.c.assigned, title.icontains(text, autoescape=True))
-        .order_by(func.lower(patients.c.label) != func.lower(text), patients.c.label)
+        .where(patients.c.assigned, func.lower(title).contains(lowered, autoescape=True))
+        .order_by(func.lower(patients.c.label) != lowered, patients.c.label, patients.c.id)
         .limit(_MOST_FOUND)
     )
     with database.reading() as connection:
@@ -125,7 +124,7 @@ def tidy(database: Database, visit: int, heir: int) -> None:
             connection.execute(update(table).where(table.c.visit == visit).values(visit=heir))
         patient = connection.scalar(delete(visits).where(visits.c.id == visit).returning(visits.c.patient))
         remove_if_empty(database, patient)
-        tick(connection, "last_removal")
+        note_removal(connection, [visit])
         refresh(database, heir)
 
 
@@ -156,12 +155,11 @@ def delete_patient(database: Database, patient: int, reader: str) -> int:
         connection.execute(followed.values(visit=its_visit.scalar_subquery()))
         for table in OF_VISIT_AND_PATIENT:  # also those in a visit that is another patient's now
             connection.execute(delete(table).filter_by(patient=patient))
+        note_removal(connection, connection.scalars(their_visits).all())
         connection.execute(delete(patients).where(patients.c.id == patient))
-        tick(connection, "last_removal")
         log(database, None, reader, "deleted patient")
     release(database, digests)
-    with explained(tr("The deleted records are not yet erased from the disk")):
-        sqlite.erase_old_pages(database.engine)
+    database.erase_old_pages()
     return left
 
 

@@ -29,10 +29,11 @@ from drviewer.records.worklist import refresh
 
 _FIRST_CHUNK = 2  # photographs in a transaction; few at first, so that the analysis starts at once
 _LARGEST_CHUNK = 50  # a doctor's edits wait for one
+_LARGEST_ON_A_SERVER = 2  # where each takes a dozen round trips
 _MOST_COPIES = 20
 
 _SEEN = select(sightings.c.photograph).join(photographs).where(photographs.c.page == bindparam("page"))
-_AT_PATH = _SEEN.where(sightings.c.path == bindparam("path"))
+_AT_PATH = _SEEN.where(sightings.c.path == bindparam("path"), sightings.c.workstation == bindparam("workstation"))
 _SAME_BYTES = (
     _SEEN.where(sightings.c.fingerprint == bindparam("fingerprint"))
     .where(sightings.c.digest.is_(None) | (sightings.c.digest == bindparam("digest")))
@@ -70,7 +71,7 @@ def take_in_chunks(database: Database, sources: Iterable[Source]) -> Iterator[li
         if len(chunk) >= size and not goes_on:
             yield take_in(database, chunk)
             chunk = []
-            size = min(2 * size, _LARGEST_CHUNK)
+            size = min(2 * size, _LARGEST_ON_A_SERVER if database.is_shared else _LARGEST_CHUNK)
         chunk.append(source)
     if chunk:
         yield take_in(database, chunk)
@@ -86,18 +87,19 @@ def is_unrecorded(database: Database, path: Path) -> bool:
 def retry_files(database: Database) -> bool:
     """Queue the unreadable and missing photographs whose files are back. Returns whether there were any."""
     statement = (
-        select(photographs.c.id, sightings.c.stamp)
+        select(photographs.c.id, *sightings.c["stamp", "workstation"])
         .join(sightings, (sightings.c.photograph == photographs.c.id) & (sightings.c.path == photographs.c.path))
         .where(photographs.c.trouble.is_not(None), photographs.c.pending.is_distinct_from("analysis"))
     )
     with database.reading() as connection:
-        stamps = {row.id: row.stamp for row in connection.execute(statement)}
+        seen = {row.id: row for row in connection.execute(statement)}
     found = False
-    for photo in load_photos(database, list(stamps), whole=False):
+    for photo in load_photos(database, list(seen), whole=False):
         if photo.trouble == "missing" and photo.digest and is_in_place(photo):  # as from a backup
             queue_analysis(database, photo.id)
             found = True
-        elif source := _returned(photo, stamps[photo.id]):
+        # Another computer may have another patient's photograph at the same path.
+        elif seen[photo.id].workstation == database.workstation and (source := _returned(photo, seen[photo.id].stamp)):
             take_in(database, [source])
             found = True
     return found
@@ -132,7 +134,7 @@ class _Intake:
             refresh(database, visit)
 
     def _record(self, arrival: Arrival) -> int:
-        if arrival.digest and not self._database.store.path(arrival.digest).exists():
+        if arrival.digest and not self._database.store.has(arrival.digest):
             keep(self._database, arrival.path)  # another window has deleted a patient who had the same bytes
         arrival = self._check_claim(arrival)
         at_path = self._at_path(arrival)
@@ -178,7 +180,8 @@ class _Intake:
 
     def _at_path(self, arrival: Arrival) -> list[PhotoRecord]:
         with self._database.reading() as connection:
-            numbers = connection.scalars(_AT_PATH, {"path": os.fsencode(arrival.path), "page": arrival.source.page})
+            key = {"path": os.fsencode(arrival.path), "page": arrival.source.page}
+            numbers = connection.scalars(_AT_PATH, key | {"workstation": self._database.workstation})
             found = load_photos(self._database, list(numbers), whole=False)
             return sorted(found, key=lambda photo: -photo.id)
 
@@ -214,7 +217,7 @@ class _Intake:
         with self._database.writing() as connection:
             values = {**new, **arrival.columns, "instance": arrival.instance, "pending": "analysis"}
             number = int(connection.execute(_NEW, values).scalar_one())
-            connection.execute(_SIGHT, arrival.sighting(number))
+            connection.execute(_SIGHT, arrival.sighting(number, self._database.workstation))
         return number
 
     def _add_twin(self, photo: PhotoRecord, arrival: Arrival) -> int:
@@ -278,7 +281,7 @@ class _Intake:
     def _sight(self, photo: PhotoRecord, arrival: Arrival) -> None:
         with self._database.writing() as connection:
             connection.execute(_FORGET, {"photo": photo.id, "old_path": os.fsencode(arrival.path)})
-            connection.execute(_SIGHT, arrival.sighting(photo.id))
+            connection.execute(_SIGHT, arrival.sighting(photo.id, self._database.workstation))
 
     def _give_up(self, photo: PhotoRecord, successor: int) -> None:
         """A file that never could be read has become another patient's photograph."""

@@ -1,9 +1,10 @@
 """The one queue of photographs that wait for the models. The window and `drviewer import` both run it."""
 
 import threading
+import time
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -22,13 +23,15 @@ from drviewer.imaging.retinas import isolate
 from drviewer.records.analyses import store_recheck, store_retinas, waiting
 from drviewer.records.cameras import load_cameras
 from drviewer.records.database import Database
+from drviewer.records.errors import UnreachableError
 from drviewer.records.sources import read_photo
 from drviewer.records.traces import look_for_dust
 from drviewer.records.values import PhotoRecord
-from drviewer.records.visits import NoSuchRecordError, load_photo
+from drviewer.records.visits import load_photos
 
 _THUMBNAIL_SIDE = 96
 _THUMBNAIL_QUALITY = 80
+_RETRY_SECONDS = 0.5
 
 
 class Analysed(NamedTuple):
@@ -68,6 +71,8 @@ class AnalysisQueue:
         self._queued: OrderedDict[int, None] = OrderedDict()
         self._rechecks = deque[int]()  # they give way to everything else
         self._running: set[int] = set()
+        self._claims = database.claims("analysing")
+        self._elsewhere: set[int] = set()  # in another computer's hands when their turn came
         self._wake = threading.Condition()
         self._stopping = False
 
@@ -124,6 +129,15 @@ class AnalysisQueue:
                         yield analysed
         finally:
             self._running.clear()
+            self._claims.release_all()
+
+    def finish(self, analyser: Analyser) -> Iterator[Analysed]:
+        """As `drain`, but it waits for those that others have in hand, and takes over any that they drop."""
+        yield from self.drain(analyser)
+        while self._elsewhere:
+            time.sleep(_RETRY_SECONDS)
+            self.put_first(sorted(self._elsewhere))
+            yield from self.drain(analyser)
 
     def serve(
         self, analyser: Analyser, progressed: Callable[[], object], failed: Callable[[Exception], object]
@@ -135,6 +149,8 @@ class AnalysisQueue:
                     progressed()
             except Exception as error:  # the thread must live on for the other photographs
                 failed(error)
+                if isinstance(error, UnreachableError):  # or each of the others would fail in turn
+                    self.cancel()
             progressed()
 
     def _wait(self) -> bool:
@@ -144,13 +160,23 @@ class AnalysisQueue:
 
     def _take(self) -> Iterator[PhotoRecord]:
         while (number := self._next()) is not None:
-            photo = None
-            with suppress(NoSuchRecordError):
-                photo = load_photo(self._database, number, whole=False)
-            if photo and photo.pending:
-                yield photo
-            else:  # it was deleted since it was queued, or done by another window
+            if photo := self._claim(number):
+                photo.fetch()  # here, as a job would blame a lost server on the photograph
+                yield replace(photo, store=None)
+            else:
                 self._running.discard(number)
+
+    def _claim(self, number: int) -> PhotoRecord | None:
+        """It is loaded after the claim, as whoever had it before stored their result before they let go."""
+        if not self._claims.take(number):
+            self._elsewhere.add(number)
+            return None
+        self._elsewhere.discard(number)
+        photo = next(load_photos(self._database, [number], whole=False), None)
+        if photo and photo.pending:
+            return photo
+        self._claims.release(number)  # it was deleted since it was queued, or done by another window
+        return None
 
     def _next(self) -> int | None:
         with self._wake:
@@ -169,6 +195,7 @@ class AnalysisQueue:
             store_retinas(self._database, photo, retinas, thumbnails)
             if trace := analysed.findings.trace:
                 outdated = look_for_dust(self._database, trace)
+        self._claims.release(photo.id)
         with self._wake:
             self._running.discard(photo.id)
             self._queued.update(dict.fromkeys(outdated))

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+from drviewer.files import remove
 from drviewer.records.database import Database
 
 # Release 0.2.0 named its files with 32 digits. They are sources, and are never removed.
@@ -23,4 +24,4 @@ def is_waiting(path: Path) -> bool:
 
 def discard(path: Path) -> None:
     with suppress(OSError):  # a virus scanner may hold it; the next sweep tries again
-        path.unlink()
+        remove(path)

@@ -98,7 +98,7 @@ def dicom_files_of(database: Database, patient: int) -> list[Path]:
         .limit(_MOST_FILES)
     )
     with database.reading() as connection:
-        return [database.store.path(digest) for digest in connection.scalars(statement)]
+        return [database.store.fetch(digest) for digest in connection.scalars(statement).all()]
 
 
 def _registrations(key: str, row: Any, others: list[Any], has_namesake: bool) -> list[Registration]:

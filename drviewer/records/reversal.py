@@ -180,9 +180,11 @@ def _state(connection: Connection, numbers: Collection[int]) -> dict[str, Rows]:
         "readings": select(readings),
         **{table.name: select(*table.c["id", "visit", "patient"]) for table in OF_VISIT_AND_PATIENT},
     }
-    state = {"visits": _rows(connection, statements.pop("visits"))}
+    state = {"visits": _rows(connection, statements.pop("visits").order_by(visits.c.id))}
     for name, statement in statements.items():
-        state[name] = _rows(connection, statement.where(statement.selected_columns.visit.in_(numbers)))
+        columns = statement.selected_columns
+        in_order = statement.order_by(columns.visit, *(column for column in columns if column.primary_key))
+        state[name] = _rows(connection, in_order.where(columns.visit.in_(numbers)))
     return state
 
 

@@ -12,14 +12,17 @@ from sqlalchemy import (
     LargeBinary,
     MetaData,
     Table,
-    Text,
     UniqueConstraint,
     event,
     false,
     text,
 )
+from sqlalchemy import Text as AnyText
 
-REVISION = 6
+REVISION = 7
+
+# A server must sort and compare text as SQLite does, whatever its own language.
+Text = AnyText().with_variant(AnyText(collation="C"), "postgresql")
 
 metadata = MetaData()
 
@@ -74,6 +77,7 @@ aliases = Table(
     _flag("gave_name"),  # the patient had none before
     Index("aliases_by_patient", "patient"),
 )
+_IS_NOT_DONE = text("NOT done")
 visits = _table(
     "visits",
     _owner("patient", "patients"),
@@ -82,6 +86,8 @@ visits = _table(
     Column("occasion", Text, nullable=False),  # what else parts it from the patient's other visits
     Column("revision", Integer, nullable=False, server_default="0"),
     Column("digest", LargeBinary),  # a cache of the worklist's row
+    _flag("done"),  # it waits for no reader, so a window may load its row last
+    Index("visits_not_done", "id", sqlite_where=_IS_NOT_DONE, postgresql_where=_IS_NOT_DONE),
     Index("visits_by_patient", "patient", "date"),
     Index("visits_by_revision", "revision"),
 )
@@ -121,6 +127,7 @@ sightings = Table(
     Column("fingerprint", Text, nullable=False),
     Column("digest", Text),
     Column("claim", Text),  # the entry of a patient list that named it
+    Column("workstation", Text, nullable=False, server_default=""),  # whose path it is; empty without a server
     *(Index(f"sightings_by_{column}", column) for column in ("path", "fingerprint", "digest", "claim")),
 )
 analyses = Table(
@@ -152,6 +159,7 @@ signatures = _table(
     _owner("visit", "visits"),
     Column("signature", LargeBinary, nullable=False),
     Column("original", LargeBinary),  # as an earlier release wrote it
+    Column("signer", Text),  # as a server knew them
     Index("signatures_by_visit", "visit"),
 )
 readings = Table(
@@ -198,6 +206,7 @@ audit = _table(
     Column("photograph", Integer),  # so that an entry follows a photograph that is refiled
     Column("action", Text, nullable=False),
     Column("details", JSON, nullable=False),
+    Column("account", Text),  # by which a server knew whoever wrote it
     Index("audit_by_visit", "visit"),
     Index("audit_by_photograph", "photograph"),
 )
@@ -243,6 +252,11 @@ readers = Table(
 )
 clinic_settings = _settings("settings")
 workstation_settings = _settings("workstation_settings")
+# Visits that have gone, so that a window need not load all the others again.
+removals = Table(
+    "removals", metadata, Column("revision", Integer, primary_key=True), Column("visit", Integer, primary_key=True)
+)
+
 # One row. Every change takes the next revision, and windows ask for what is newer than they have.
 clock = Table(
     "clock",

@@ -1,11 +1,13 @@
 """Settings: those of the clinic, and those of one computer."""
 
 import datetime
-from typing import TypeVar
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Select, Table, delete, insert, select, update
+from sqlalchemy import Select, Table, delete, exists, insert, select, update
 
 from drviewer.clinical.policy import Policy
 from drviewer.imaging.display import Adjustment
@@ -15,6 +17,7 @@ from drviewer.records.clock import tick
 from drviewer.records.database import Database
 from drviewer.records.errors import decoding
 from drviewer.records.schema import clinic_settings, corrections, photographs, readings, visits, workstation_settings
+from drviewer.records.workstation import change_own_settings, own_settings
 from drviewer.translation import tr
 
 AnySettings = TypeVar("AnySettings", bound=Struct)
@@ -35,10 +38,19 @@ class ClinicSettings(Policy, frozen=True, kw_only=True):
     archive_tls: bool = False
     archive_originals: bool = False  # whether the camera's DICOM photographs go with the results
     numbering_key: str = ""  # keeps the DICOM numbers that these records make apart from any other's
+    lock_minutes: int = 10  # after which an idle window on a server locks; 0 for never
+
+    @property
+    def lack_of_archive(self) -> str:
+        is_set = self.archive_host and self.archive_title
+        return "" if is_set else tr("Enter the archive's address and title in the settings first.")
 
 
 class WorkstationSettings(Struct, frozen=True, kw_only=True):
     reader: str = ""  # who read last
+    account: str = ""  # who signed in to the server last
+    locked: bool = False  # the next start must ask for their password, even if it is remembered
+    analyses: bool = True
     device: Device = "auto"
     models: str = ""  # a folder; empty for the shipped models
     earlier_models: tuple[str, ...] = ()  # to roll back to, the latest last
@@ -72,11 +84,11 @@ class WorkstationSettings(Struct, frozen=True, kw_only=True):
     language: str = ""  # empty for the system's
 
 
-_POLICY = select(clinic_settings).where(clinic_settings.c.name.in_(Policy.__struct_fields__))
+POLICY = select(clinic_settings).where(clinic_settings.c.name.in_(Policy.__struct_fields__))
 
 
 def load_policy(database: Database) -> Policy:
-    return _load(database, _POLICY, Policy)
+    return _load(database, POLICY, Policy)
 
 
 def load_clinic(database: Database) -> ClinicSettings:
@@ -84,11 +96,37 @@ def load_clinic(database: Database) -> ClinicSettings:
 
 
 def load_workstation(database: Database) -> WorkstationSettings:
+    if database.is_shared:
+        return workstation_beside(database.directory)
     return _load(database, select(workstation_settings), WorkstationSettings)
+
+
+def workstation_beside(directory: Path) -> WorkstationSettings:
+    """Of a computer that uses a server. They can be read before anybody has signed in."""
+    with decoding(tr("The settings cannot be read")):
+        return msgspec.convert(own_settings(directory), WorkstationSettings)
+
+
+def settings_from(rows: Iterable[Any], kind: type[AnySettings]) -> AnySettings:
+    with decoding(tr("The settings cannot be read")):
+        return msgspec.convert({row.name: msgspec.msgpack.decode(row.value) for row in rows}, kind)
 
 
 def save_settings(database: Database, **changes: object) -> None:
     """Each goes to the clinic's or to this computer's, by its name. Other windows hear of them."""
+    own = {name: value for name, value in changes.items() if _table_of(name) is workstation_settings}
+    if not database.is_shared:
+        _save_in_records(database, changes)
+        return
+    with decoding(tr("The settings cannot be read")):  # a value of the wrong type is refused here
+        msgspec.msgpack.decode(msgspec.msgpack.encode(own), type=WorkstationSettings)
+    if of_clinic := {name: value for name, value in changes.items() if name not in own}:
+        _save_in_records(database, of_clinic)
+    if own:
+        change_own_settings(database.directory, own)
+
+
+def _save_in_records(database: Database, changes: Mapping[str, object]) -> None:
     with database.writing() as connection:
         before = load_policy(database)
         for name, value in changes.items():
@@ -99,8 +137,8 @@ def save_settings(database: Database, **changes: object) -> None:
         revision = tick(connection, "last_settings")
         after = load_clinic(database)
         if after.scheme != before.scheme:  # what is signed keeps its scheme
-            signed = select(readings.c.visit)
-            connection.execute(update(visits).where(visits.c.id.not_in(signed)).values(digest=None, revision=revision))
+            signed = exists().where(readings.c.visit == visits.c.id)
+            connection.execute(update(visits).where(~signed).values(digest=None, revision=revision))
         if after.finding_outcomes != before.finding_outcomes:
             corrected = select(photographs.c.visit).join(corrections)
             connection.execute(update(visits).where(visits.c.id.in_(corrected)).values(digest=None, revision=revision))
@@ -124,6 +162,5 @@ def _table_of(name: str) -> Table:
 
 
 def _load(database: Database, statement: Select, kind: type[AnySettings]) -> AnySettings:
-    with database.reading() as connection, decoding(tr("The settings cannot be read")):
-        values = {row.name: msgspec.msgpack.decode(row.value) for row in connection.execute(statement)}
-        return msgspec.convert(values, kind)
+    with database.reading() as connection:
+        return settings_from(connection.execute(statement), kind)

@@ -149,7 +149,8 @@ def _signed(photo: PhotoRecord, correction: Correction) -> SignedPhoto:
 def _open_reading(database: Database, visit: Visit, reading: Reading, **flags: bool) -> None:
     key = {"visit": visit.id, "reading": reading}
     with database.writing() as connection:
-        if not connection.execute(update(readings).filter_by(**key).values(amending=True, **flags)).rowcount:
+        opened = update(readings).filter_by(**key).values(amending=True, **flags)
+        if not connection.scalar(opened.returning(readings.c.visit)):
             connection.execute(insert(readings).values(**key, amending=True, **flags))
 
 

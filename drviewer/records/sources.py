@@ -11,7 +11,7 @@ from typing import BinaryIO, NamedTuple
 
 from sqlalchemy import Row, bindparam, exists, func, select, union, update
 
-from drviewer.files import real_path
+from drviewer.files import file_digest, real_path
 from drviewer.imaging.photograph import Photograph
 from drviewer.imaging.problems import UnreadableError
 from drviewer.imaging.reading import read_header, read_photograph
@@ -23,14 +23,17 @@ from drviewer.records.database import Database
 from drviewer.records.received import discard, received_folder, waiting_name
 from drviewer.records.schema import deleted, documents, photographs, sightings
 from drviewer.records.values import PhotoRecord
+from drviewer.records.visit import Visit
 from drviewer.records.visits import load_photos
 from drviewer.records.worklist import refresh
 
-MOST_BYTES = 1_000_000_000  # of a file that is kept
 _SAMPLES = 8
 _SAMPLE_BYTES = 8192
 
 _STAMPED = select(*sightings.c["digest", "fingerprint"]).filter_by(path=bindparam("path"), stamp=bindparam("stamp"))
+_ELSEWHERE = select(*photographs.c["fingerprint", "page"]).where(
+    photographs.c.fingerprint.in_(bindparam("fingerprints", expanding=True)), photographs.c.visit != bindparam("visit")
+)
 
 
 class Kept(NamedTuple):
@@ -41,7 +44,7 @@ class Kept(NamedTuple):
 class Space(NamedTuple):
     photographs: int  # bytes
     database: int
-    free: int
+    free: int | None  # a server does not say
     not_kept: list[Path]
 
 
@@ -58,7 +61,7 @@ def fingerprint(path: Path) -> str:
 def keep(database: Database, path: Path) -> Kept | None:
     """Copy a file into the store. None if it is empty, too large, or cannot be read."""
     try:
-        if not read_header(path) or path.stat().st_size > MOST_BYTES:
+        if not read_header(path) or path.stat().st_size > database.store.most_bytes:
             return None
         content = path.read_bytes()
     except (OSError, UnreadableError):
@@ -79,7 +82,7 @@ def read_photo(photo: PhotoRecord, may_halve: bool = False) -> Photograph:
     """Raises `UnreadableError` unless these are the very bytes that were taken in."""
     if photo.file.is_dir():
         raise UnreadableError("cannot list", photo.name)
-    photograph = read_photograph(photo.file, photo.page, may_halve=may_halve and not photo.part)
+    photograph = read_photograph(photo.fetch(), photo.page, may_halve=may_halve and not photo.part)
     if not is_in_place(photo):
         raise UnreadableError("changed")
     return replace(photograph, path=photo.path, pixels=isolate(photograph.pixels, photo.part))
@@ -88,11 +91,7 @@ def read_photo(photo: PhotoRecord, may_halve: bool = False) -> Photograph:
 def is_in_place(photo: PhotoRecord) -> bool:
     if photo.digest is None:
         return fingerprint(photo.path) == photo.fingerprint
-    try:
-        with photo.file.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest() == photo.digest
-    except OSError:
-        return False
+    return file_digest(photo.fetch()) == photo.digest
 
 
 def note_missing(database: Database, seen: PhotoRecord) -> None:
@@ -115,9 +114,9 @@ def not_kept(database: Database) -> list[int]:
 
 def measure_space(database: Database) -> Space:
     return Space(
-        photographs=sum(path.stat().st_size for path in database.store.files()),
-        database=database.path.stat().st_size,
-        free=shutil.disk_usage(database.directory).free,
+        photographs=database.store.total_size(),
+        database=database.size(),
+        free=None if database.is_shared else shutil.disk_usage(database.directory).free,
         not_kept=[photo.path for photo in load_photos(database, not_kept(database), whole=False)],
     )
 
@@ -173,13 +172,19 @@ def was_deleted(database: Database, hashed: str) -> bool:
         return connection.scalar(select(deleted).filter_by(fingerprint=hashed)) is not None
 
 
-def twins(database: Database, photo: PhotoRecord) -> int:
-    """How many records of other visits hold this very picture."""
-    if not photo.fingerprint:
-        return 0
-    statement = select(func.count()).select_from(photographs).filter_by(fingerprint=photo.fingerprint, page=photo.page)
+def twins_in(database: Database, visit: Visit) -> frozenset[int]:
+    """Its photographs whose very picture another visit holds too."""
+    pictures = {photo.id: (photo.fingerprint, photo.page) for photo in visit.photos if photo.fingerprint}
+    wanted = {"fingerprints": [sampled for sampled, _ in pictures.values()], "visit": visit.id}
     with database.reading() as connection:
-        return int(connection.execute(statement.where(photographs.c.visit != photo.visit)).scalar_one())
+        elsewhere = set(map(tuple, connection.execute(_ELSEWHERE, wanted)))
+    return frozenset(number for number, picture in pictures.items() if picture in elsewhere)
+
+
+def needed_digests(database: Database) -> set[str]:
+    statements = (select(table.c.digest) for table in (sightings, documents))
+    with database.reading() as connection:
+        return {digest for digest in connection.scalars(union(*statements)) if digest}
 
 
 def count_photographs(database: Database) -> int:

@@ -2,7 +2,7 @@
 
 import datetime
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path, PurePath
 
@@ -11,7 +11,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event
 
 from drviewer.files import real_path
 from drviewer.records.errors import DamagedRecordsError, RecordsError
-from drviewer.records.schema import REVISION
+from drviewer.records.schema import REVISION, metadata
 from drviewer.translation import tr
 
 _APPLICATION_ID = 0x44525677
@@ -82,6 +82,23 @@ def digests_in(path: Path) -> set[str]:
         if connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'documents'").fetchone():
             query += " UNION SELECT digest FROM documents"
         return {digest for (digest,) in connection.execute(query)}
+
+
+def counters(connection: Connection) -> dict[str, int]:
+    rows = connection.exec_driver_sql("SELECT name, max(seq) FROM sqlite_sequence GROUP BY name")
+    return {table: last for table, last in rows if table in metadata.tables}
+
+
+def count_on_from(connection: Connection, last_numbers: Mapping[str, int]) -> None:
+    for table, last in last_numbers.items():
+        connection.exec_driver_sql("DELETE FROM sqlite_sequence WHERE name = ?", (table,))
+        connection.exec_driver_sql("INSERT INTO sqlite_sequence VALUES (?, ?)", (table, last))
+
+
+def stand_alone(path: Path) -> None:
+    """So that reading a backup makes no side files."""
+    with closing(sqlite3.connect(path)) as connection:
+        connection.execute("PRAGMA journal_mode = DELETE")
 
 
 def erase_old_pages(engine: Engine) -> None:

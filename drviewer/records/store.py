@@ -2,10 +2,10 @@
 
 import hashlib
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from drviewer.files import remove, written_whole
+from drviewer.files import file_digest, remove, written_whole
 from drviewer.records.errors import RecordsError, explained
 from drviewer.translation import tr
 
@@ -13,6 +13,8 @@ RESERVE = 500_000_000  # bytes that stay free, so that reviews can still be save
 
 
 class Store:
+    most_bytes = 1_000_000_000  # of a file that is kept
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
@@ -43,6 +45,23 @@ class Store:
         except OSError:
             return None
         return content if hashlib.sha256(content).hexdigest() == digest else None
+
+    def has(self, digest: str) -> bool:
+        return self.path(digest).exists()
+
+    def fetch(self, digest: str) -> Path:
+        """Its path, once whatever the records have of it can be read there."""
+        return self.path(digest)
+
+    def is_sound(self, digest: str) -> bool:
+        return file_digest(self.fetch(digest)) == digest
+
+    def sizes(self, digests: Collection[str]) -> dict[str, int]:
+        """Of those that are there."""
+        return {digest: size for digest in digests if (size := self.size(digest))}
+
+    def total_size(self) -> int:
+        return sum(path.stat().st_size for path in self.files())
 
     def size(self, digest: str) -> int:
         """0 if it is gone."""

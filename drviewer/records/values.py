@@ -15,6 +15,7 @@ from drviewer.clinical.opinions import Availability, ReaderOpinion
 from drviewer.clinical.referral import Result
 from drviewer.files import printable
 from drviewer.imaging.frame import Box
+from drviewer.records.store import Store
 
 RULES = 2  # the clinical rules' version; 1 is that of release 0.2.0
 ANYONE = ""  # in place of a reader: the correction that was last signed
@@ -60,6 +61,11 @@ class PhotoRecord:
     filed_by_hand: bool
     blind_grade: int | None
     corrections: dict[tuple[int, str], Correction]  # by reading and reader
+    store: Store | None = None  # None in a worker process, for which the file has been fetched
+
+    def fetch(self) -> Path:
+        """`file`, once it can be read on this computer."""
+        return self.store.fetch(self.digest) if self.store and self.digest else self.file
 
     @property
     def eye(self) -> Eye | None:

@@ -7,14 +7,16 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import BindParameter, Connection, Select, bindparam, func, select
+from msgspec.structs import replace
+from sqlalchemy import func, select
 
+from drviewer.clinical.policy import Policy
 from drviewer.records import stored
-from drviewer.records.background import Background
+from drviewer.records.background import NUMBERS, Background, grouped
 from drviewer.records.database import Database
 from drviewer.records.errors import DamagedRecordsError, RecordsError, decoding
 from drviewer.records.schema import analyses, corrections, patients, photographs, readings, signatures, visits
-from drviewer.records.settings import load_policy
+from drviewer.records.settings import POLICY, settings_from
 from drviewer.records.values import Correction, PhotoRecord, Signature
 from drviewer.records.visit import Visit
 from drviewer.translation import tr
@@ -22,23 +24,33 @@ from drviewer.translation import tr
 CHUNK = 500  # visits in one query
 
 # Built once: building a statement takes longer than running it.
-_NUMBERS: BindParameter[list[int]] = bindparam("numbers", expanding=True)
 _VISITS = (
     select(
         *visits.c["id", "patient", "date", "occasion", "revision"], *patients.c["label", "name", "assigned", "details"]
     )
     .join(patients)
-    .where(visits.c.id.in_(_NUMBERS))
+    .where(visits.c.id.in_(NUMBERS))
 )
 _SIGNATURES = (
-    select(*signatures.c["id", "visit", "signature"]).where(signatures.c.visit.in_(_NUMBERS)).order_by(signatures.c.id)
+    select(*signatures.c["id", "visit", "signature", "signer"])
+    .where(signatures.c.visit.in_(NUMBERS))
+    .order_by(signatures.c.id)
 )
-_READINGS = select(readings).where(readings.c.visit.in_(_NUMBERS))
-_PHOTOS_OF_VISITS = select(photographs).where(photographs.c.visit.in_(_NUMBERS)).order_by(photographs.c.id)
-_PHOTOS = select(photographs).where(photographs.c.id.in_(_NUMBERS))
-_CORRECTIONS = select(corrections).where(corrections.c.photograph.in_(_NUMBERS))
-_DETAILS = select(*analyses.c["photograph", "details"]).where(analyses.c.photograph.in_(_NUMBERS))
-_THUMBNAIL = select(analyses.c.thumbnail).where(analyses.c.photograph == bindparam("photo"))
+_READINGS = select(readings).where(readings.c.visit.in_(NUMBERS)).order_by(*readings.primary_key)
+_PHOTOS = select(photographs).order_by(photographs.c.id)
+_CORRECTIONS = select(corrections).order_by(*corrections.primary_key)
+_OF_VISITS = (
+    _VISITS,
+    _SIGNATURES,
+    _READINGS,
+    _PHOTOS.where(photographs.c.visit.in_(NUMBERS)),
+    _CORRECTIONS.join(photographs).where(photographs.c.visit.in_(NUMBERS)),
+    POLICY,
+    *Background.QUERIES,
+)
+_OF_PHOTOS = (_PHOTOS.where(photographs.c.id.in_(NUMBERS)), _CORRECTIONS.where(corrections.c.photograph.in_(NUMBERS)))
+_DETAILS = select(*analyses.c["photograph", "details"]).where(analyses.c.photograph.in_(NUMBERS))
+_THUMBNAILS = select(*analyses.c["photograph", "thumbnail"]).where(analyses.c.photograph.in_(NUMBERS))
 
 
 class NoSuchRecordError(RecordsError):
@@ -56,8 +68,8 @@ def load_visits(database: Database, numbers: Sequence[int], whole: bool = True) 
     """In the order given, without those that are gone."""
     for start in range(0, len(numbers), CHUNK):
         chunk = numbers[start : start + CHUNK]
-        with database.reading() as connection, decoding(tr("A visit cannot be opened")):
-            loaded = _load_visits(database, connection, chunk, whole)
+        with database.reading(), decoding(tr("A visit cannot be opened")):
+            loaded = _load_visits(database, chunk, whole)
         yield from (loaded[number] for number in chunk if number in loaded)
 
 
@@ -78,9 +90,9 @@ def load_photo(database: Database, photo: int, whole: bool = True) -> PhotoRecor
 
 def load_photos(database: Database, numbers: Sequence[int], whole: bool = True) -> Iterator[PhotoRecord]:
     for start in range(0, len(numbers), CHUNK):
-        with database.reading() as connection, decoding(tr("A photograph's record cannot be opened")):
-            rows = _fetch(connection, _PHOTOS, numbers[start : start + CHUNK])
-            loaded = list(_load_photos(database, connection, rows, whole, ()))
+        with database.reading(), decoding(tr("A photograph's record cannot be opened")):
+            rows, correction_rows = database.gather(_OF_PHOTOS, {"numbers": list(numbers[start : start + CHUNK])})
+            loaded = list(_load_photos(database, rows, correction_rows, whole, ()))
         yield from loaded
 
 
@@ -95,9 +107,8 @@ def patient_visits(database: Database, patient: int) -> list[Visit]:
 
 def entered_details(database: Database, visit: int) -> dict[str, Any]:
     """As they are stored, with None for what was cleared."""
-    with database.reading() as connection:
-        rows = _fetch(connection, _VISITS, [visit])
-        return Background(connection, rows).entered(rows[0])
+    rows, *behind = database.gather([_VISITS, *Background.QUERIES], {"numbers": [visit]})
+    return Background(behind).entered(rows[0])
 
 
 def newest_photo(database: Database) -> PhotoRecord | None:
@@ -106,29 +117,29 @@ def newest_photo(database: Database) -> PhotoRecord | None:
         return None if number is None else load_photo(database, number, whole=False)
 
 
-def thumbnail(database: Database, photo: int) -> bytes | None:
-    with database.reading() as connection:
-        return connection.scalar(_THUMBNAIL, {"photo": photo})
+def thumbnails(database: Database, photos: Collection[int]) -> dict[int, bytes]:
+    """Of those that have one."""
+    (rows,) = database.gather([_THUMBNAILS], {"numbers": list(photos)})
+    return {row.photograph: row.thumbnail for row in rows if row.thumbnail}
 
 
-def _fetch(connection: Connection, statement: Select, numbers: Collection[int]) -> Sequence[Any]:
-    return connection.execute(statement, {"numbers": list(numbers)}).all() if numbers else ()
+def _signature(row: Any) -> Signature:
+    """A server notes who signed, and its word counts."""
+    signature = stored.unpack_signature(row.signature)
+    return replace(signature, reader=row.signer) if row.signer else signature
 
 
-def _load_visits(database: Database, connection: Connection, numbers: Sequence[int], whole: bool) -> dict[int, Visit]:
+def _load_visits(database: Database, numbers: Sequence[int], whole: bool) -> dict[int, Visit]:
+    answers = database.gather(_OF_VISITS, {"numbers": list(numbers)})
+    rows, signature_rows, reading_rows, photo_rows, correction_rows, policy_rows, *behind = answers
     signed: dict[int, dict[int, Signature]] = defaultdict(dict)
-    for row in _fetch(connection, _SIGNATURES, numbers):
-        signed[row.visit][row.id] = stored.unpack_signature(row.signature)
-    readings_of = defaultdict(list)
-    for row in _fetch(connection, _READINGS, signed.keys()):
-        readings_of[row.visit].append(row)
+    for row in signature_rows:
+        signed[row.visit][row.id] = _signature(row)
+    readings_of = grouped(reading_rows, "visit")
     marked = {p.id for each in signed.values() for s in each.values() for p in s.photos if p.correction.marks}
-    photos_of = defaultdict(list)
-    for photo in _load_photos(database, connection, _fetch(connection, _PHOTOS_OF_VISITS, numbers), whole, marked):
-        photos_of[photo.visit].append(photo)
-    policy = load_policy(database)
-    rows = _fetch(connection, _VISITS, numbers)
-    background = Background(connection, rows)
+    photos_of = grouped(_load_photos(database, photo_rows, correction_rows, whole, marked), "visit")
+    policy = settings_from(policy_rows, Policy)
+    background = Background(behind)
     return {
         row.id: Visit(
             id=row.id,
@@ -154,18 +165,19 @@ def _load_visits(database: Database, connection: Connection, numbers: Sequence[i
 
 
 def _load_photos(
-    database: Database, connection: Connection, rows: Sequence[Any], whole: bool, marked: Collection[int]
+    database: Database, rows: Sequence[Any], correction_rows: Sequence[Any], whole: bool, marked: Collection[int]
 ) -> Iterator[PhotoRecord]:
     """Where a reader has marked lesions, the rules need them, so those photographs are always whole."""
     said: dict[int, dict[tuple[int, str], Correction]] = {row.id: {} for row in rows}
-    for row in _fetch(connection, _CORRECTIONS, said.keys()):
+    for row in correction_rows:
         said[row.photograph][row.reading, row.reader] = stored.unpack_correction(row.correction)
     detailed = [
         row.id
         for row in rows
         if row.summary and (whole or row.id in marked or any(each.marks for each in said[row.id].values()))
     ]
-    found = {row.photograph: row.details for row in _fetch(connection, _DETAILS, detailed)}
+    detail_rows = database.gather([_DETAILS], {"numbers": detailed})[0] if detailed else ()
+    found = {row.photograph: row.details for row in detail_rows}
     details = {number: found[number] for number in detailed}  # one that is lost is damage, not an eye without lesions
     for row in rows:
         path = Path(os.fsdecode(row.path))
@@ -186,4 +198,5 @@ def _load_photos(
             filed_by_hand=row.filed_by_hand,
             blind_grade=row.blind_grade,
             corrections=said[row.id],
+            store=database.store,
         )

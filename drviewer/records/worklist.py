@@ -4,6 +4,7 @@ import datetime
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from msgspec import Struct
 from sqlalchemy import bindparam, select, update
@@ -21,7 +22,7 @@ from drviewer.records import stored
 from drviewer.records.clock import tick
 from drviewer.records.database import Database
 from drviewer.records.errors import RecordsError, decoding
-from drviewer.records.schema import clock, patients, visits
+from drviewer.records.schema import clock, patients, removals, visits
 from drviewer.records.visit import Visit
 from drviewer.records.visits import CHUNK, load_visit, sound_visits
 from drviewer.records.work import Work, work_on
@@ -29,8 +30,13 @@ from drviewer.translation import tr
 
 UNSIGNED = frozenset((State.ANALYSING, State.TO_READ, State.REOPENED, State.LOOK_AGAIN))
 
+PAGE = 5000  # rows
 _CLOCK = select(clock)
-_DIGESTS = select(*visits.c["id", "digest"]).where(visits.c.revision > bindparam("since"))
+_DIGESTS = select(*visits.c["id", "digest"])
+_CHANGED = _DIGESTS.where(visits.c.revision > bindparam("since")).order_by(visits.c.revision, visits.c.id)
+_REMOVED = select(removals.c.visit).where(removals.c.revision > bindparam("since"))
+_NOT_DONE = _DIGESTS.where(~visits.c.done)
+_DONE = _DIGESTS.where(visits.c.done, visits.c.id < bindparam("below")).order_by(visits.c.id.desc()).limit(PAGE)
 _SAVE = update(visits).where(visits.c.id == bindparam("visit"))
 
 
@@ -96,6 +102,14 @@ class Changes:
     afresh: bool  # the rows replace all earlier ones
     settings: bool
     restored: bool  # numbers now stand for other visits and photographs
+    removed: Sequence[int] = ()  # visits; one that is back is among the rows too
+
+    def apply_to(self, rows: dict[int, Row]) -> None:
+        if self.afresh:
+            rows.clear()
+        for visit in self.removed:
+            rows.pop(visit, None)
+        rows.update((row.id, row) for row in self.rows)
 
 
 @dataclass(frozen=True)
@@ -138,27 +152,51 @@ def arrival(row: Row) -> tuple[float, ...]:
 
 
 def changes_since(database: Database, since: int = -1) -> Changes:
-    rows = []
-    stale = []
-    with database.reading() as connection, decoding(tr("The worklist cannot be read")):
-        (now,) = connection.execute(_CLOCK).all()
+    with database.reading(), decoding(tr("The worklist cannot be read")):
+        (now,), digests, removed = database.gather([_CLOCK, _CHANGED, _REMOVED], {"since": since})
         afresh = now.last_removal > since
-        for number, digest in connection.execute(_DIGESTS, {"since": -1 if afresh else since}).all():
-            try:
-                rows.append(stored.unseal(digest, Row))
-            except (ValueError, TypeError):
-                stale.append(number)
-        changes = Changes(now.revision, rows, afresh, now.last_settings > since, now.last_restore > since)
-    for start in range(0, len(stale), CHUNK):
-        rows += _rebuild(database, stale[start : start + CHUNK])
-    return changes
+        if afresh and since >= 0:
+            (digests,) = database.gather([_CHANGED], {"since": -1})
+    rows = _unsealed(database, digests)
+    gone = [row.visit for row in removed]
+    return Changes(now.revision, rows, afresh, now.last_settings > since, now.last_restore > since, gone)
+
+
+def waiting_rows(database: Database) -> Changes:
+    """What waits for a reader. `done_rows` gives the rest, which may be a hundred times as many."""
+    with decoding(tr("The worklist cannot be read")):
+        (now,), digests = database.gather([_CLOCK, _NOT_DONE], {})
+    return Changes(now.revision, _unsealed(database, digests), afresh=True, settings=True, restored=False)
+
+
+def done_rows(database: Database, below: int) -> list[Row]:
+    """A page of them, from the highest number down."""
+    (digests,) = database.gather([_DONE], {"below": below})
+    return _unsealed(database, digests)
 
 
 def refresh(database: Database, visit: int) -> None:
     """End every change to a visit with this, in the change's transaction."""
     with database.writing() as connection:
-        digest = stored.seal(_row(load_visit(database, visit, whole=False)))
-        connection.execute(_SAVE, {"visit": visit, "revision": tick(connection), "digest": digest})
+        row = _row(load_visit(database, visit, whole=False))
+        connection.execute(_SAVE, {"visit": visit, "revision": tick(connection), **_cached(row)})
+
+
+def _cached(row: Row) -> dict[str, object]:
+    return {"digest": stored.seal(row), "done": row.state >= State.SIGNED}
+
+
+def _unsealed(database: Database, digests: Iterable[Any]) -> list[Row]:
+    rows = []
+    stale = []
+    for number, digest in digests:
+        try:
+            rows.append(stored.unseal(digest, Row))
+        except (ValueError, TypeError):
+            stale.append(number)
+    for start in range(0, len(stale), CHUNK):
+        rows += _rebuild(database, stale[start : start + CHUNK])
+    return rows
 
 
 def _rebuild(database: Database, numbers: Sequence[int]) -> list[Row]:
@@ -167,8 +205,7 @@ def _rebuild(database: Database, numbers: Sequence[int]) -> list[Row]:
     rows = list(map(_row, loaded))
     unchanged = _SAVE.where(visits.c.revision == bindparam("seen"))
     digests = [
-        {"visit": visit.id, "seen": visit.revision, "digest": stored.seal(row)}
-        for visit, row in zip(loaded, rows, strict=True)
+        {"visit": visit.id, "seen": visit.revision, **_cached(row)} for visit, row in zip(loaded, rows, strict=True)
     ]
     if digests:
         with suppress(RecordsError), database.writing() as connection:  # a full disk must not hide the worklist

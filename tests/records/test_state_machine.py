@@ -12,7 +12,14 @@ import highdicom
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 
 from drviewer.clinical.arbitration import State
 from drviewer.clinical.opinions import ModelOpinion
@@ -29,14 +36,27 @@ from drviewer.records import signatures
 from drviewer.records.analyses import store_findings
 from drviewer.records.audit import audit_trail
 from drviewer.records.corrections import correct
-from drviewer.records.database import Database
 from drviewer.records.errors import RecordsError
 from drviewer.records.filing import refile
 from drviewer.records.photographs import retry_files, take_in
 from drviewer.records.settings import ClinicSettings
 from drviewer.records.values import Mark
 from drviewer.records.visits import load_photo, load_visits
-from tests.clinic import DAY, FIRST, SECOND, THIRD, findings, needs_poppler, pdf_pages, poor, rows, sql, unreadable
+from tests.clinic import (
+    DAY,
+    FIRST,
+    SECOND,
+    THIRD,
+    findings,
+    lose_copy,
+    needs_poppler,
+    open_database,
+    pdf_pages,
+    poor,
+    rows,
+    sql,
+    unreadable,
+)
 from tests.pictures import healthy, save_dicom
 
 # What is truly in a photograph, and so what the model will say of it.
@@ -73,10 +93,10 @@ pytestmark = [needs_poppler, pytest.mark.usefixtures("qapp")]
 
 
 class Clinic(RuleBasedStateMachine):
-    def __init__(self):
+    def __init__(self, kind):
         super().__init__()
         self.folder = Path(tempfile.mkdtemp())
-        self.database = Database(self.folder / "records")
+        self.database = open_database(kind, self.folder / "records")
         self.numbers = itertools.count()
         self.shots = {}  # by photograph
         self.away = {}  # the bytes of files that have failed, by photograph
@@ -120,8 +140,7 @@ class Clinic(RuleBasedStateMachine):
 
     def take_away(self, photo):
         if photo.id not in self.away:
-            self.away[photo.id] = photo.file.read_bytes()
-            photo.file.unlink()
+            self.away[photo.id] = lose_copy(self.database, photo.digest)
 
     def say(self, photo, reading, reader, word):
         comment = f"edit {next(self.numbers)}"
@@ -190,8 +209,8 @@ class Clinic(RuleBasedStateMachine):
     @rule()
     def files_come_back_and_the_queue_runs(self):
         while self.away:
-            number, content = self.away.popitem()
-            load_photo(self.database, number).file.write_bytes(content)
+            _, content = self.away.popitem()
+            self.database.store.put(content)
         retry_files(self.database)
         for number in self.shots:
             self.analyse(number)
@@ -349,19 +368,20 @@ class Clinic(RuleBasedStateMachine):
         assert allowed is None or kinds <= allowed
 
 
-TestClinic = Clinic.TestCase
-TestClinic.settings = settings(
-    max_examples=30,
-    stateful_step_count=18,
-    suppress_health_check=list(HealthCheck),
-    phases=[Phase.generate],  # shrinking a failure would take many minutes
-)
+def test_a_clinic_s_day(kind):
+    chosen = settings(
+        max_examples=30,
+        stateful_step_count=18,
+        suppress_health_check=list(HealthCheck),
+        phases=[Phase.generate],  # shrinking a failure would take many minutes
+    )
+    run_state_machine_as_test(lambda: Clinic(kind), settings=chosen)
 
 
 @pytest.mark.parametrize("left", [None, *SHOTS])
-def test_a_healthy_right_eye_beside_each_kind_of_left(left):
+def test_a_healthy_right_eye_beside_each_kind_of_left(kind, left):
     """Chance does not reach all of these in a quick run."""
-    clinic = Clinic()
+    clinic = Clinic(kind)
     try:
         clinic.new_patient("healthy", left, None)
         clinic.every_visit_is_right()
