@@ -4,14 +4,16 @@ import argparse
 import ctypes
 import os
 import sys
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
+from functools import partial
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from drviewer.commands import server
+from drviewer.commands.terminal import Parser, add_records, counts, fail, follow, local_path, open_place, say
 from drviewer.exports.tables import SUFFIXES
 from drviewer.files import real_path
 
@@ -22,50 +24,72 @@ if TYPE_CHECKING:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else list(arguments)
-    commands = {"analyze": _analyze, "import": _import, "export": _export, "backup": _backup, "doctor": _doctor}
+    with_records = {
+        "import": _import,
+        "export": _export,
+        "backup": _backup,
+        "doctor": _doctor,
+        "join": server.join,
+        "leave": server.leave,
+        "move": server.move,
+        "people": server.people,
+    }
+    commands = {"analyze": _analyze} | {name: partial(_explained, each) for name, each in with_records.items()}
     if not arguments or arguments[0] not in commands:
-        return _window(arguments)
+        return _explained(_window, arguments)
     try:
         return commands[arguments[0]](arguments[1:])
     except KeyboardInterrupt:
-        _say("stopped; what was finished is kept, and the same command goes on from there")
+        say("stopped; what was finished is kept, and the same command goes on from there")
         return 130
 
 
+def _explained(command: Callable[[Sequence[str]], int], arguments: Sequence[str]) -> int:
+    try:
+        return command(arguments)
+    except Exception as error:
+        from drviewer.records.errors import RecordsError
+
+        if isinstance(error, RecordsError):
+            return fail(str(error))
+        raise
+
+
 def _window(arguments: Sequence[str]) -> int:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog="drviewer",
         description="Review fundus photographs for diabetic retinopathy.",
-        epilog="Without a window: `drviewer analyze`, `import`, `export`, `backup` and `doctor`. Each has --help.",
+        epilog="Without a window: `drviewer analyze`, `import`, `export`, `backup` and `doctor`. "
+        "For a clinic's server: `join`, `leave`, `move` and `people`. Each has --help.",
     )
-    parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="photographs or folders to open")
-    _add_records(parser)
+    parser.add_argument("paths", nargs="*", type=local_path, metavar="PATH", help="photographs or folders to open")
+    add_records(parser)
     parser.add_argument("--version", action="version", version=f"DR Viewer {version('drviewer')}")
     options = parser.parse_args(arguments)
 
     from drviewer.handover import Handover
-    from drviewer.records.database import usual_directory
+    from drviewer.records.place import locate
 
-    directory = options.records or usual_directory()
-    with closing(Handover(directory)) as handover:
+    place = locate(options.records)
+    with closing(Handover(place.directory)) as handover:
         if options.paths and handover.offer(options.paths):
             return 0
         _load_torch_runtime_before_qt()
         from drviewer.ui.shell.application import run
 
-        return run(options.paths, directory, handover)
+        return run(options.paths, place, handover)
 
 
 def _doctor(arguments: Sequence[str]) -> int:
-    parser = argparse.ArgumentParser(prog="drviewer doctor", description="Check that this installation works.")
-    parser.add_argument("--records", type=Path, metavar="DIR", help="the records to check, if not the usual ones")
+    parser = Parser(prog="drviewer doctor", description="Check that this installation works.")
+    add_records(parser)
     parser.add_argument("--window", action="store_true", help="also review the sample in a window, on scratch records")
     options = parser.parse_args(arguments)
     _load_torch_runtime_before_qt()
     from drviewer.diagnostics import attempt, examine
-    from drviewer.records.database import usual_directory
+    from drviewer.records.place import locate
 
-    checks = list(examine(options.records or usual_directory()))
+    checks = list(examine(locate(options.records)))
     print(*checks, sep="\n", flush=True)
     if options.window:
         from drviewer.ui.shell.self_test import review_the_sample
@@ -83,7 +107,7 @@ def _load_torch_runtime_before_qt() -> None:
 
 
 def _analyze(arguments: Sequence[str]) -> int:
-    parser = argparse.ArgumentParser(prog="drviewer analyze", description="Analyse photographs without a window.")
+    parser = Parser(prog="drviewer analyze", description="Analyse photographs without a window.")
     _add_photographs(parser)
     _add_output(parser)
     options = parser.parse_args(arguments)
@@ -100,35 +124,41 @@ def _analyze(arguments: Sequence[str]) -> int:
         sources = tell_people_apart(list(discovery.sources()))
         _say_what_was_left(discovery, "give --pattern or --patients")
         if not sources:
-            return _fail(f"no photographs in {', '.join(map(str, options.paths))}")
-        analyser = Analyser(options.models, options.device or "auto", _say, processes=True)
+            return fail(f"no photographs in {', '.join(map(str, options.paths))}")
+        analyser = Analyser(options.models, options.device or "auto", say, processes=True)
         options.output.parent.mkdir(parents=True, exist_ok=True)
         records = analyse_to_file(analyser, sources, options.output)
-        statuses = _follow(((each["path"], each["status"], each["message"]) for each in records), len(sources))
+        statuses = follow(((each["path"], each["status"], each["message"]) for each in records), len(sources))
     except (ModelError, RuleError) as error:
-        return _fail(str(error))
+        return fail(str(error))
     except OSError as error:
-        return _fail(f"{options.output}: cannot be written ({error.strerror})")
-    _say(f"{_counts(statuses)}; device: {analyser.engine.device_name}")
+        return fail(f"{options.output}: cannot be written ({error.strerror})")
+    say(f"{counts(statuses)}; device: {analyser.engine.device_name}")
     return 1 if statuses["error"] else 0
 
 
 def _import(arguments: Sequence[str]) -> int:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog="drviewer import",
         description="File photographs into the records and analyse them, without a window.",
         epilog="An option that is left out is taken from the window's settings.",
     )
-    _add_photographs(parser)
-    _add_records(parser)
+    _add_photographs(parser, "*")
+    add_records(parser)
+    parser.add_argument(
+        "--watch", action="store_true", help="go on, with what comes into the folders and what other computers take in"
+    )
     options = parser.parse_args(arguments)
+    if not options.paths and not options.watch:
+        parser.error("give a PATH, or --watch")
 
     from drviewer.analysis import Analyser, ModelError
+    from drviewer.commands.watching import Watch
     from drviewer.intake.discovery import Discovery
     from drviewer.intake.files import list_files
     from drviewer.intake.rules import RuleError, load_rules
-    from drviewer.records.errors import RecordsError
     from drviewer.records.photographs import retry_files, take_in_chunks
+    from drviewer.records.place import locate
     from drviewer.records.queue import AnalysisQueue
     from drviewer.records.settings import load_workstation
     from drviewer.records.sources import keep_earlier_photographs
@@ -136,14 +166,20 @@ def _import(arguments: Sequence[str]) -> int:
     # A name that was mistyped is no photograph, and must not become a visit.
     absent = [path for path in options.paths if not os.path.exists(path)]
     for path in absent:
-        _say(f"{path}: no such file or folder")
+        say(f"{path}: no such file or folder")
     try:
-        with closing(_open_records(options.records)) as database:
+        with closing(open_place(locate(options.records))) as database:
             settings = load_workstation(database)
             rules = load_rules(options.patients or settings.patient_list, options.pattern or settings.name_pattern)
             models = options.models or settings.models or None
-            analyser = Analyser(models, options.device or settings.device, _say, processes=True)
+            analyser = Analyser(models, options.device or settings.device, say, processes=True)
             keep_earlier_photographs(database)
+            if options.watch:
+                folders = [path for path in options.paths if not os.path.isfile(path)]
+                files = Discovery(list_files(set(options.paths) - set(folders)), rules, settings.sources)
+                list(take_in_chunks(database, files.sources()))
+                discover = partial(Discovery, rules=rules, remembered=settings.sources)
+                Watch(database, analyser, folders, discover).run()
             listing = list_files([path for path in options.paths if path not in absent])
             discovery = Discovery(listing, rules, settings.sources, settings.watched_folder)
             filed = sum(map(len, take_in_chunks(database, discovery.sources())))
@@ -152,69 +188,56 @@ def _import(arguments: Sequence[str]) -> int:
             queue = AnalysisQueue(database)
             queue.resume()
             queue.resume_rechecks()
-            analysed = (each.findings for each in queue.drain(analyser) if each.photo.pending == "analysis")
-            statuses = _follow(((each.path, each.status, each.message) for each in analysed), queue.remaining)
-    except (ModelError, RecordsError, RuleError) as error:
-        return _fail(str(error))
-    _say(f"{filed} photographs found; {_counts(statuses)}; device: {analyser.engine.device_name}")
+            analysed = (each.findings for each in queue.finish(analyser) if each.photo.pending == "analysis")
+            statuses = follow(((each.path, each.status, each.message) for each in analysed), queue.remaining)
+    except (ModelError, RuleError) as error:
+        return fail(str(error))
+    say(f"{filed} photographs found; {counts(statuses)}; device: {analyser.engine.device_name}")
     return 1 if statuses["error"] or absent else 0
 
 
 def _export(arguments: Sequence[str]) -> int:
-    parser = argparse.ArgumentParser(prog="drviewer export", description="Write one line for each visit on record.")
+    parser = Parser(prog="drviewer export", description="Write one line for each visit on record.")
     _add_output(parser)
-    _add_records(parser)
+    add_records(parser)
     options = parser.parse_args(arguments)
     _check_output(parser, options.output, [])
 
     from drviewer.exports.visit_table import write_visit_table
-    from drviewer.records.database import FILE_NAME, usual_directory
-    from drviewer.records.errors import RecordsError
     from drviewer.records.worklist import changes_since
 
-    directory = options.records or usual_directory()
-    if not os.path.exists(directory / FILE_NAME):
-        return _fail(f"{directory}: there are no records here")
     try:
-        with closing(_open_records(directory)) as database:
+        with closing(_open_existing(options.records)) as database:
             changes_since(database)  # builds the rows that need it, which a reading transaction could not store
             options.output.parent.mkdir(parents=True, exist_ok=True)
             with database.reading():
                 rows = sorted(changes_since(database).rows, key=lambda row: row.id)
                 damaged = write_visit_table(database, rows, options.output)
-    except RecordsError as error:
-        return _fail(str(error))
     except OSError as error:
-        return _fail(f"{options.output}: cannot be written ({error.strerror})")
-    _say(f"{len(rows)} visits")
-    return _fail(f"the records of {damaged} visits are damaged; restore a backup") if damaged else 0
+        return fail(f"{options.output}: cannot be written ({error.strerror})")
+    say(f"{len(rows)} visits")
+    return fail(f"the records of {damaged} visits are damaged; restore a backup") if damaged else 0
 
 
 def _backup(arguments: Sequence[str]) -> int:
-    parser = argparse.ArgumentParser(prog="drviewer backup", description="Back up the records with their photographs.")
-    parser.add_argument("folder", nargs="?", type=Path, metavar="DIR", help="where to, if not the window's folder")
-    _add_records(parser)
+    parser = Parser(prog="drviewer backup", description="Back up the records with their photographs.")
+    parser.add_argument(
+        "folder", nargs="?", type=local_path, metavar="DIR", help="where to, if not the window's folder"
+    )
+    add_records(parser)
     options = parser.parse_args(arguments)
 
     from drviewer.presentation.storage import backup_text
     from drviewer.records.backups import back_up
-    from drviewer.records.database import FILE_NAME, usual_directory
-    from drviewer.records.errors import RecordsError
     from drviewer.records.settings import load_workstation
     from drviewer.records.sources import keep_earlier_photographs
 
-    directory = options.records or usual_directory()
-    if not os.path.exists(directory / FILE_NAME):
-        return _fail(f"{directory}: there are no records here")
-    try:
-        with closing(_open_records(directory)) as database:
-            if not (folder := options.folder or load_workstation(database).backup_folder):
-                return _fail("name a folder for the backup")
-            keep_earlier_photographs(database)
-            backup = back_up(database, Path(folder))
-    except RecordsError as error:
-        return _fail(str(error))
-    _say(backup_text(backup))
+    with closing(_open_existing(options.records)) as database:
+        if not (folder := options.folder or load_workstation(database).backup_folder):
+            return fail("name a folder for the backup")
+        keep_earlier_photographs(database)
+        backup = back_up(database, Path(folder))
+    say(backup_text(backup))
     return 1 if backup.lacking else 0
 
 
@@ -222,25 +245,25 @@ def _say_what_was_left(discovery: "Discovery", advice: str) -> None:
     from drviewer.intake.files import passed_over_text
 
     if doubtful := sum(len(family.files) for family in discovery.questions):
-        _say(f"the names of {doubtful} files leave doubt, so they have no patient; {advice}")
+        say(f"the names of {doubtful} files leave doubt, so they have no patient; {advice}")
     if text := passed_over_text(discovery.listing.passed_over):
-        _say(text)
+        say(text)
 
 
-def _add_photographs(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="photographs, or folders to search")
-    parser.add_argument("--patients", type=Path, metavar="FILE", help="a CSV or Excel list: file, patient, eye, date")
+def _add_photographs(parser: argparse.ArgumentParser, how_many: str = "+") -> None:
+    parser.add_argument(
+        "paths", nargs=how_many, type=local_path, metavar="PATH", help="photographs, or folders to search"
+    )
+    parser.add_argument(
+        "--patients", type=local_path, metavar="FILE", help="a CSV or Excel list: file, patient, eye, date"
+    )
     parser.add_argument("--pattern", help="how names are written, such as '{patient}/*_{eye}'")
     parser.add_argument("--device", choices=("auto", "cpu"), help="auto uses a GPU if there is one")
-    parser.add_argument("--models", type=Path, metavar="DIR", help="models from drviewer-train")
+    parser.add_argument("--models", type=local_path, metavar="DIR", help="models from drviewer-train")
 
 
 def _add_output(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--output", "-o", required=True, type=Path, metavar="FILE", help="FILE.jsonl or FILE.csv")
-
-
-def _add_records(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--records", type=Path, metavar="DIR", help="the records' folder, if not the usual one")
+    parser.add_argument("--output", "-o", required=True, type=local_path, metavar="FILE", help="FILE.jsonl or FILE.csv")
 
 
 def _check_output(parser: argparse.ArgumentParser, output: Path, inputs: Sequence[Path | None]) -> None:
@@ -250,32 +273,11 @@ def _check_output(parser: argparse.ArgumentParser, output: Path, inputs: Sequenc
         parser.error(f"{output}: the output would overwrite an input")
 
 
-def _open_records(directory: Path | None) -> "Database":
-    from drviewer.records.database import Database, usual_directory
+def _open_existing(records: str | None) -> "Database":
+    from drviewer.records.errors import RecordsError
+    from drviewer.records.place import locate
 
-    return Database(directory or usual_directory(), lambda: _say("upgrading the records, after a safety copy"))
-
-
-def _follow(results: Iterable[tuple[object, str, str | None]], total: int) -> Counter[str]:
-    """Show progress, and name each file that fails. Takes each photograph's path, status and message."""
-    from tqdm import tqdm
-
-    statuses: Counter[str] = Counter()
-    for path, status, message in tqdm(results, total=total, disable=None, leave=False):
-        statuses[status] += 1
-        if status == "error":
-            tqdm.write(f"{path}: {message}", sys.stderr)
-    return statuses
-
-
-def _counts(statuses: Counter[str]) -> str:
-    return f"{statuses['analysed']} analysed, {statuses['ungradable']} ungradable, {statuses['error']} not read"
-
-
-def _fail(message: str) -> int:
-    _say(message)
-    return 1
-
-
-def _say(message: str) -> None:
-    print(f"drviewer: {message}", file=sys.stderr)
+    place = locate(records)
+    if not place.may_hold_records:
+        raise RecordsError(f"{place.directory}: there are no records here")
+    return open_place(place)

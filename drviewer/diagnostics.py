@@ -5,8 +5,7 @@ import platform
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from importlib.metadata import version
-from pathlib import Path
+from importlib.metadata import entry_points, version
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from PIL import Image
 from drviewer.analysis import Analyser
 from drviewer.imaging.decoding import FORMATS, decode_image
 from drviewer.records import migrations
-from drviewer.records.database import FILE_NAME, Database
+from drviewer.records.place import Place, open_records
 from drviewer.records.settings import WorkstationSettings, load_workstation
 from drviewer.records.sources import count_photographs, measure_space
 from drviewer.resources import MANUAL, SAMPLE
@@ -31,12 +30,13 @@ class Check(NamedTuple):
         return f"{'ok' if self.passed else 'FAILED':8}{self.name}: {self.detail}"
 
 
-def examine(records: Path) -> Iterator[Check]:
-    """The models and the device are those that the settings in `records` choose."""
-    examination = _Examination(records)
+def examine(place: Place) -> Iterator[Check]:
+    """The models and the device are those that the settings in `place` choose."""
+    examination = _Examination(place)
     yield Check("DR Viewer", True, f"{version('drviewer')} on {platform.platform()}")
     yield attempt("Records", examination.records)
     yield attempt("Upgrading", migrations.check)
+    yield attempt("Sharing a server", _server_parts)
     yield attempt("Decoders", _decoders)
     yield attempt("DICOM results", _dicom_results)
     yield attempt("FHIR, manual and languages", _bundled)
@@ -56,22 +56,23 @@ def attempt(name: str, work: Callable[[], str]) -> Check:
 
 
 class _Examination:
-    def __init__(self, directory: Path) -> None:
-        self.directory = directory
+    def __init__(self, place: Place) -> None:
+        self.place = place
         self.settings = WorkstationSettings()
         self.analyser: Analyser | None = None
         self.notices: list[str] = []
 
     def records(self) -> str:
-        if not (self.directory / FILE_NAME).exists():
-            return f"none yet in {self.directory}"
-        with closing(Database(self.directory)) as database:
+        if not self.place.may_hold_records:
+            return f"none yet in {self.place.directory}"
+        with closing(open_records(self.place)) as database:
             database.verify()
             self.settings = load_workstation(database)
             space = measure_space(database)
-            sizes = f"{(space.photographs + space.database) // 1_000_000} MB used, {space.free // 1_000_000} MB free"
+            sizes = f"{(space.photographs + space.database) // 1_000_000} MB used"
+            sizes += "" if space.free is None else f", {space.free // 1_000_000} MB free"
             lacking = f"; there is no copy of {len(space.not_kept)}" if space.not_kept else ""
-            return f"{count_photographs(database)} photographs in {database.path}; {sizes}{lacking}"
+            return f"{count_photographs(database)} photographs in {database.title}; {sizes}{lacking}"
 
     def models(self) -> str:
         self.analyser = Analyser(self.settings.models or None, self.settings.device, self.notices.append)
@@ -106,6 +107,16 @@ def _dicom_results() -> str:
     import pynetdicom
 
     return f"highdicom {highdicom.__version__}, pynetdicom {pynetdicom.__version__}"
+
+
+def _server_parts() -> str:
+    """An installer could leave out the driver's compiled half, the SQL or the keyrings."""
+    from drviewer.records.postgres.setup import check
+
+    keyrings = [entry.load() for entry in entry_points(group="keyring.backends")]
+    if not keyrings:
+        raise FileNotFoundError("the keyring's backends are missing")
+    return f"{check()}; {len(keyrings)} kinds of keyring"
 
 
 def _bundled() -> str:

@@ -40,6 +40,10 @@ def join(directory: Path, address: Address) -> None:
     note_server(directory, address)
 
 
+def leave(directory: Path) -> None:
+    note_server(directory, None)
+
+
 def move_to_server(source: Database, server: "ServerDatabase", progress: Progress = lambda *_: None) -> Moved:
     """Copy, compare, and join. If it is cut short the server has no patient yet, and it goes on from there."""
     if server.person is not None:

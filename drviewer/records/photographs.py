@@ -10,7 +10,7 @@ from drviewer.clinical.details import NO_DETAILS
 from drviewer.files import printable
 from drviewer.imaging.photograph import Identity
 from drviewer.intake.discovery import Source
-from drviewer.intake.files import examine
+from drviewer.intake.files import ListedFile, examine
 from drviewer.intake.watcher import day_of, file_stamp
 from drviewer.records import patients
 from drviewer.records.analyses import queue_analysis
@@ -82,6 +82,10 @@ def is_unrecorded(database: Database, path: Path) -> bool:
     if seen_as(database, path, file_stamp(path)):
         return False
     return not was_deleted(database, fingerprint(path))
+
+
+def unrecorded_files(database: Database, files: Iterable[ListedFile]) -> list[ListedFile]:
+    return [file for file in files if is_unrecorded(database, file.path)]
 
 
 def retry_files(database: Database) -> bool:

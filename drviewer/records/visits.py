@@ -15,7 +15,16 @@ from drviewer.records import stored
 from drviewer.records.background import NUMBERS, Background, grouped
 from drviewer.records.database import Database
 from drviewer.records.errors import DamagedRecordsError, RecordsError, decoding
-from drviewer.records.schema import analyses, corrections, patients, photographs, readings, signatures, visits
+from drviewer.records.schema import (
+    analyses,
+    corrections,
+    patients,
+    photographs,
+    readings,
+    sightings,
+    signatures,
+    visits,
+)
 from drviewer.records.settings import POLICY, settings_from
 from drviewer.records.values import Correction, PhotoRecord, Signature
 from drviewer.records.visit import Visit
@@ -112,8 +121,10 @@ def entered_details(database: Database, visit: int) -> dict[str, Any]:
 
 
 def newest_photo(database: Database) -> PhotoRecord | None:
+    """Of those that this computer has taken in, as a clinic may have several cameras."""
     with database.reading() as connection:
-        number = connection.scalar(select(func.max(photographs.c.id)))
+        own = select(func.max(sightings.c.photograph)).filter_by(workstation=database.workstation)
+        number = connection.scalar(own)
         return None if number is None else load_photo(database, number, whole=False)
 
 

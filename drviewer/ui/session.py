@@ -1,40 +1,47 @@
 """What the window is looking at. Widgets read it, and redraw whenever it changes."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from drviewer.clinical import blinding
 from drviewer.clinical.arbitration import Reading, may_read_second
 from drviewer.clinical.grades import GradingScheme
+from drviewer.clinical.roles import Permission
 from drviewer.presentation.cameras import news
-from drviewer.records.cameras import Camera, Cameras, cameras_of, load_cameras
+from drviewer.records.audit import log
+from drviewer.records.cameras import Camera, Cameras, load_cameras
 from drviewer.records.database import Database
-from drviewer.records.documents import Document, documents_of
-from drviewer.records.errors import RecordsError
+from drviewer.records.documents import Document
+from drviewer.records.errors import RecordsError, UnreachableError
 from drviewer.records.marks import MarkedLesion, marked_lesions
+from drviewer.records.place import server_of
+from drviewer.records.postgres.people import Presence, signed_in_person
 from drviewer.records.readers import find_reader, has_pin
 from drviewer.records.recalls import Timelines
 from drviewer.records.review import Review
 from drviewer.records.settings import load_clinic, load_workstation, save_settings
-from drviewer.records.sources import twins
+from drviewer.records.surroundings import OpenedVisit, Surroundings, load_opened, surroundings_of
 from drviewer.records.values import PhotoRecord
 from drviewer.records.visit import Visit
-from drviewer.records.visits import NoSuchRecordError, load_visit
-from drviewer.records.worklist import Row, changes_since
+from drviewer.records.visits import NoSuchRecordError
+from drviewer.records.worklist import Changes, Row, changes_since, waiting_rows
+from drviewer.ui.presence import Marks
 from drviewer.ui.view_options import EXPLANATION, HEATMAPS, Layer, ViewOptions
 
-_POLL_MILLISECONDS = 200
+POLL_MILLISECONDS = 200
 _FEW = 500  # rows, up to which placing each is quicker than sorting all
 
 
 class Session(QObject):
     changed = Signal()
     rows_changed = Signal()  # any of them may have
-    rows_replaced = Signal(object)  # only these: each as it was, or None, and as it is
+    rows_replaced = Signal(object)  # only these: each as it was and as it is, with None where there is none
     leaving = Signal()  # the photograph is about to change: save what is being typed
     restored = Signal()  # a backup has replaced the records, in this window or another
+    troubled = Signal()  # the server has gone, or is back
+    reconnected = Signal()
     noticed = Signal(str)
 
     def __init__(self, database: Database) -> None:
@@ -42,73 +49,136 @@ class Session(QObject):
         self.database = database
         self.clinic = load_clinic(database)
         self.cameras = load_cameras(database)
-        self._photo_cameras: dict[int, int] = {}
-        self.workstation = workstation = load_workstation(database)
-        self.view = ViewOptions.of(workstation)
-        last = find_reader(database, workstation.reader)
-        self.reader = last if last and not has_pin(database, last) else ""
+        self.workstation = load_workstation(database)
+        self.view = ViewOptions.of(self.workstation)
+        self.reader = self._first_reader()
         self.second_reading = False
+        self.trouble = ""  # why the server cannot be used just now
+        self.is_locked = False
+        self.marks = Marks(database)
         self.visit: Visit | None = None
         self.review: Review | None = None  # this reader's draft, or if they cannot edit, the result that stands
         self.photo: PhotoRecord | None = None
         self.lesion: int | None = None  # the selected one's id
         self.lesion_limits: dict[int, int] = {}  # by photograph, where the slider was moved
         self.shown: set[int] = set()  # photographs that this reader has had on screen
+        self.surroundings = Surroundings()
+        self.last_photographs: Sequence[PhotoRecord] = ()  # of the visit before
+        self._photo_cameras: Mapping[int, int] = {}
         self._follows_outcome = False  # whether the photograph on screen is still ours to choose
         self._lesions: dict[int, list[MarkedLesion]] = {}
-        self._has_twin: dict[int, bool] = {}
-        self._documents: dict[int, list[Document]] = {}  # by patient
-        changes = changes_since(database)
-        self._revision = changes.revision
+        self._polled_commits = database.commits
+        # Over a network, the visits that wait for nobody come later.
+        self.has_all_rows = not database.is_shared
+        changes = changes_since(database) if self.has_all_rows else waiting_rows(database)
+        self.revision = changes.revision
         self.rows: dict[int, Row] = {row.id: row for row in changes.rows}
+        self._removed: set[int] = set()
         self._timelines = Timelines()
         self._timelines.note(changes.rows)
         # Workers and other windows only write to the records, so one poll brings every change to the screen.
-        self.timer = QTimer(self, interval=_POLL_MILLISECONDS)
+        self.timer = QTimer(self, interval=POLL_MILLISECONDS)
         self.timer.timeout.connect(self.poll)
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
         """Make a change, say so if it is refused, and show what now stands."""
+        is_refused = False
         try:
             yield
         except RecordsError as error:
+            is_refused = True
             self.noticed.emit(str(error))
-        self.poll()
+        # Zooming or panning must not wait for a server.
+        if is_refused or not self.database.is_shared or self.database.commits != self._polled_commits:
+            self.poll()
+        self._follow_workstation()
         self.changed.emit()
 
     def poll(self) -> None:
-        changes = changes_since(self.database, self._revision)
-        if changes.revision == self._revision and not changes.restored:
+        self._polled_commits = self.database.commits
+        self._follow_workstation()
+        try:
+            self.apply(changes_since(self.database, self.revision))
+        except RecordsError:
+            if not self.database.is_shared:  # there the feed says what is wrong
+                raise
+
+    def apply(self, changes: Changes, surroundings: Surroundings | None = None) -> None:
+        """It reads first, so that if the server goes meanwhile, the same changes can be applied again."""
+        if changes.revision == self.revision and not changes.restored:
             return
-        self._revision = changes.revision
-        self._has_twin = {}
-        self._documents = {}
         listing = self._listing_rules
         if changes.settings:
-            self.clinic = load_clinic(self.database)
-            self.workstation = load_workstation(self.database)
-            before, self.cameras = self.cameras, load_cameras(self.database)
-            self.tell_of_cameras(before)
-        if changes.afresh:
-            self.rows = {}
-        replaced = [(self.rows.get(row.id), row) for row in changes.rows]
-        self.rows.update((row.id, row) for row in changes.rows)
+            self._load_settings()
+        if changes.restored:
+            self.reader = self.database.person.name if self.database.person else ""
+            self.second_reading = False
+            self._show(None, None)
+        elif self.visit and self._bears_on(self.visit, changes):
+            self._show(self._read(self.visit.id), self.photo.id if self.photo and not self._follows_outcome else None)
+        elif self.visit:
+            self.surroundings = surroundings or surroundings_of(self.database, self.visit)
+        self.revision = changes.revision
+        gone = set(changes.removed) - {row.id for row in changes.rows}
+        replaced: list[tuple[Row | None, Row | None]] = [(self.rows.get(row.id), row) for row in changes.rows]
+        replaced += [(self.rows[number], None) for number in gone if number in self.rows]
+        self._removed |= gone
+        changes.apply_to(self.rows)
         self._timelines.note(changes.rows)
         if changes.restored:
-            self.reader = ""
-            self.second_reading = False
-            self._load(None, None)
             self.restored.emit()
-        elif self.visit and (
-            changes.afresh or changes.settings or any(self._bears_on(self.visit, row) for row in changes.rows)
-        ):
-            self._load(self.visit.id, self.photo.id if self.photo and not self._follows_outcome else None)
         if changes.afresh or len(replaced) > _FEW or listing != self._listing_rules:
             self.rows_changed.emit()
         else:
             self.rows_replaced.emit(replaced)
         self.changed.emit()
+
+    def add_done_rows(self, rows: Sequence[Row]) -> None:
+        """What a change has brought meanwhile is newer."""
+        new = [row for row in rows if row.id not in self.rows and row.id not in self._removed]
+        self.rows.update((row.id, row) for row in new)
+        self._timelines.note(new)
+
+    def note_all_rows(self) -> None:
+        self.has_all_rows = True
+        self.rows_changed.emit()
+        self.changed.emit()
+
+    def note_trouble(self, trouble: str) -> None:
+        if trouble == self.trouble:
+            return
+        self.trouble = trouble
+        self.marks.forget()
+        self.troubled.emit()
+        if not trouble:
+            self.reconnected.emit()
+        self.changed.emit()
+
+    def follow_others(self, presences: Sequence[Presence]) -> None:
+        have_moved = self.marks.follow(presences)
+        self._mark()
+        if have_moved:
+            self.changed.emit()
+
+    def may(self, permission: Permission) -> bool:
+        return self.database.may(permission)
+
+    def set_locked(self, locked: bool) -> None:
+        self.leaving.emit()
+        self.is_locked = locked
+        self._mark()
+        self.configure(locked=locked)
+
+    def follow_person(self) -> None:
+        """Somebody else has signed in."""
+        server = server_of(self.database)
+        self.open_visit(None)
+        self.marks.forget()
+        self.reader = self.database.person.name if self.database.person else ""
+        self.second_reading = False
+        self.configure(account=server.address.user if server else "")
+        self.rows_changed.emit()
 
     def camera_of(self, photo: PhotoRecord) -> Camera | None:
         camera = self.cameras.by_id.get(self._photo_cameras.get(photo.id, 0))
@@ -121,11 +191,19 @@ class Session(QObject):
     def open_visit(self, visit: int | None, photo: int | None = None) -> None:
         """With no `photo`, on the one that decides the outcome."""
         self.leaving.emit()
+        try:
+            opened = self._read(visit)
+            if opened and self.database.is_shared:  # nothing is shown that the audit trail does not tell of
+                log(self.database, opened.visit.id, self.reader, "opened")
+                self._polled_commits += 1  # no window needs to hear of it
+        except RecordsError as error:
+            self.noticed.emit(str(error))
+            return
         self.view.asked_for.clear()
         self.lesion = None
         self.lesion_limits = {}
         self.shown = set()
-        self._load(visit, photo)
+        self._show(opened, photo)
         self.changed.emit()
 
     def choose_photo(self, photo: int) -> None:
@@ -167,13 +245,15 @@ class Session(QObject):
     @property
     def is_open(self) -> bool:
         """Whether this reader, or whoever says that they are the reader, can edit and sign the visit."""
-        return self.visit is not None and self.visit.refusal_to_read(self.reading, self.reader) in (None, "no reader")
+        if self.visit is None or not self.may("grade"):
+            return False
+        return self.visit.refusal_to_read(self.reading, self.reader) in (None, "no reader")
 
     @property
     def editable(self) -> bool:
         """Not while a result may still bring another photograph up: a key would act on the wrong eye."""
         ready = self.photo is not None and self.photo.availability != "waiting"
-        return self.is_open and ready and not self._follows_outcome
+        return self.is_open and ready and not self._follows_outcome and not self.trouble
 
     @property
     def lists_blind(self) -> bool:
@@ -197,19 +277,12 @@ class Session(QObject):
         return is_chosen and may_read_second(self.reader, row.state, row.first_readers)
 
     def has_twin(self, photo: PhotoRecord) -> bool:
-        """Asked at every redraw, so it is looked up once for each state of the records."""
-        if photo.id not in self._has_twin:
-            self._has_twin[photo.id] = twins(self.database, photo) > 0
-        return self._has_twin[photo.id]
+        return photo.id in self.surroundings.twins
 
     @property
     def documents(self) -> list[Document]:
         """Of the patient on screen. A second reader judges the photographs alone."""
-        if self.visit is None or self.second_reading:
-            return []
-        if (patient := self.visit.patient_id) not in self._documents:
-            self._documents[patient] = documents_of(self.database, patient)
-        return self._documents[patient]
+        return [] if self.second_reading else list(self.surroundings.documents)
 
     def has_progressed(self, row: Row) -> bool:
         return self._timelines.has_progressed(row, self.rows)
@@ -286,10 +359,31 @@ class Session(QObject):
         return self.clinic.grade_first, self.clinic.blind_share, self.clinic.second_reading_share, self.clinic.scheme
 
     @staticmethod
-    def _bears_on(visit: Visit, row: Row) -> bool:
+    def _bears_on(visit: Visit, changes: Changes) -> bool:
         """The patient's other visits do too, as the last one is shown beside it."""
-        was_the_last = visit.last_visit is not None and visit.last_visit.id == row.id
-        return row.id == visit.id or row.patient_id == visit.patient_id or was_the_last
+        shown = {visit.id, visit.last_visit.id if visit.last_visit else None}
+        is_theirs = any(row.id in shown or row.patient_id == visit.patient_id for row in changes.rows)
+        return is_theirs or changes.afresh or changes.settings or bool(changes.removed)
+
+    def _first_reader(self) -> str:
+        if self.database.person:
+            return self.database.person.name
+        last = find_reader(self.database, self.workstation.reader)
+        return last if last and not has_pin(self.database, last) else ""
+
+    def _load_settings(self) -> None:
+        database = self.database
+        with database.reading():
+            loaded = load_clinic(database), load_workstation(database), load_cameras(database)
+            if database.person:
+                database.person = signed_in_person(database)
+        before = self.cameras
+        self.clinic, self.workstation, self.cameras = loaded
+        self.tell_of_cameras(before)
+
+    def _follow_workstation(self) -> None:
+        if self.database.is_shared:  # a server hears nothing of these
+            self.workstation = load_workstation(self.database)
 
     def _lesions_to_show(self, photo: PhotoRecord, review: Review) -> list[MarkedLesion]:
         """Until a reader has spoken, a mark that the model's own grade rules out is shown in full, to be judged."""
@@ -299,21 +393,38 @@ class Session(QObject):
             return review.lesions(photo)
         return marked_lesions(photo.findings, said)
 
-    def _load(self, visit: int | None, photo: int | None) -> None:
-        self.visit = self.review = self.photo = None
-        self._lesions = {}
+    def _read(self, visit: int | None) -> OpenedVisit | None:
+        """Raises only while the server is away, as what is on screen then stays."""
         try:
-            self.visit = None if visit is None else load_visit(self.database, visit)
-            self._photo_cameras = (
-                cameras_of(self.database, [each.id for each in self.visit.photos]) if self.visit else {}
-            )
+            return None if visit is None else load_opened(self.database, visit)
         except NoSuchRecordError:  # another window has just deleted it
             pass
+        except UnreachableError:
+            raise
         except RecordsError as error:
             self.noticed.emit(str(error))
+        return None
+
+    def _show(self, opened: OpenedVisit | None, photo: int | None) -> None:
+        self.visit, self.surroundings, self._photo_cameras, self.last_photographs = opened or (
+            None,
+            Surroundings(),
+            {},
+            (),
+        )
+        self.review = self.photo = None
+        self._lesions = {}
         if loaded := self.visit:
             own = self.is_open or self.is_blind
             self.review = loaded.draft(self.reading, self.reader) if own else loaded.standing
             deciding = None if self.is_blind else self.review.result.deciding.photo
             self.photo = loaded.photo(photo) or loaded.photo(deciding) or next(iter(loaded.photos), None)
             self._follows_outcome = photo is None and self.is_open and any(each.is_queued for each in loaded.photos)
+        self._mark()
+
+    def _mark(self) -> None:
+        if self.visit is None or not self.is_open or self.is_locked:
+            self.marks.release()
+        elif not self.database.is_away:
+            with suppress(RecordsError):  # it is tried again with the next news
+                self.marks.take(self.visit.id)

@@ -65,6 +65,8 @@ QLabel#caution {{ color: {CAUTION}; }}
 QLabel#badge {{ background: rgba(21, 24, 29, 200); border-radius: 4px; padding: 3px 7px; }}
 QToolButton#urgent {{ background: {ALARM}; color: white; font-weight: 600; padding: 2px 10px; }}
 QFrame#notice {{ background: #3a3220; }}
+QFrame#trouble {{ background: {ALARM}; }}
+QFrame#trouble QLabel {{ color: white; font-weight: 600; }}
 """
 
 

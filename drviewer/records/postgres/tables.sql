@@ -13,6 +13,7 @@ CREATE TABLE files (
 );
 ALTER TABLE files ALTER content SET STORAGE EXTERNAL;  -- photographs are compressed already
 CREATE INDEX photographs_by_digest ON photographs (digest);
+CREATE INDEX sightings_by_workstation ON sightings (workstation, photograph);
 CREATE INDEX photographs_not_kept ON photographs (id) WHERE digest IS NULL;
 
 CREATE TABLE people (account text COLLATE "C" PRIMARY KEY, name text COLLATE "C" NOT NULL UNIQUE, role text);

@@ -24,7 +24,7 @@ Button = QDialogButtonBox.StandardButton
 
 
 class Dialog(QDialog):
-    def __init__(self, parent: QWidget, title: str) -> None:
+    def __init__(self, parent: QWidget | None, title: str) -> None:
         super().__init__(parent)
         theme.configured(self, windowTitle=title)
 

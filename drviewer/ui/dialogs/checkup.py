@@ -4,6 +4,7 @@ from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QPlainTextEdit, QVBoxLayout, QWidget
 
 from drviewer.diagnostics import examine
+from drviewer.records.place import Place, server_of
 from drviewer.translation import tr
 from drviewer.ui.dialogs.base import Button, Dialog
 from drviewer.ui.jobs.workers import Background
@@ -20,6 +21,7 @@ class CheckupDialog(Dialog):
         layout.addWidget(self.buttons(Button.Close))
         self.resize(820, 280)
         self.background = Background(1)
-        directory = session.database.directory
-        self.background.run(lambda: "\n".join(map(str, examine(directory))), self.results.setPlainText)
+        server = server_of(session.database)
+        place = Place(session.database.directory, server.address if server else None)
+        self.background.run(lambda: "\n".join(map(str, examine(place))), self.results.setPlainText)
         self.finished.connect(self.background.stop)

@@ -81,8 +81,8 @@ class DocumentsDialog(Dialog):
         kind = document.kind if document else None
         self.status.clear()
         self.open_pdf.setEnabled(kind == "pdf")
-        for button in (self.save, self.delete):
-            button.setEnabled(document is not None)
+        self.save.setEnabled(document is not None)
+        self.delete.setEnabled(document is not None and self._session.may("administer"))
         visit = self._session.visit
         self.refile.setText(tr("Give to this patient…") if self.tabs.currentIndex() else tr("Not this patient's"))
         self.refile.setEnabled(document is not None and visit is not None and visit.assigned)

@@ -4,10 +4,21 @@ import datetime
 from typing import cast
 
 from PySide6.QtCore import QDate, Signal
-from PySide6.QtWidgets import QComboBox, QDateEdit, QHBoxLayout, QPlainTextEdit, QSpinBox, QWidget
+from PySide6.QtWidgets import (
+    QComboBox,
+    QDateEdit,
+    QFileDialog,
+    QHBoxLayout,
+    QLineEdit,
+    QPlainTextEdit,
+    QPushButton,
+    QSpinBox,
+    QWidget,
+)
 
 from drviewer.clinical.periods import LONGEST, UNITS, Period
 from drviewer.presentation.wording import unit_name
+from drviewer.translation import tr
 from drviewer.ui import theme
 
 
@@ -63,3 +74,22 @@ def lines(text: str, count: int = 3) -> QPlainTextEdit:
     field = theme.configured(QPlainTextEdit(), plainText=text, tabChangesFocus=True)
     field.setFixedHeight(count * field.fontMetrics().lineSpacing() + 14)
     return field
+
+
+def side_by_side(*widgets: QWidget) -> QHBoxLayout:
+    row = QHBoxLayout()
+    for widget in widgets:
+        row.addWidget(widget, int(isinstance(widget, QLineEdit | QSpinBox)))
+    return row
+
+
+def with_chooser(field: QLineEdit, folder: bool) -> QHBoxLayout:
+    """For a path."""
+    button = QPushButton(tr("Choose…"), autoDefault=False)
+
+    def choose() -> None:
+        chosen = QFileDialog.getExistingDirectory(field) if folder else QFileDialog.getOpenFileName(field)[0]
+        field.setText(chosen or field.text())
+
+    button.clicked.connect(choose)
+    return side_by_side(field, button)

@@ -34,11 +34,12 @@ from drviewer.network.checks import check_settings
 from drviewer.network.errors import NetworkError
 from drviewer.presentation.wording import grade_name, other_finding_name, outcome_name, period_name, scheme_name
 from drviewer.records.settings import AnySettings, ClinicSettings, WorkstationSettings
+from drviewer.records.workstation import joined_server
 from drviewer.translation import ENGLISH, language_name, languages, tr
 from drviewer.ui import theme
 from drviewer.ui.dialogs.base import Dialog
 from drviewer.ui.dialogs.echo import EchoButton
-from drviewer.ui.dialogs.fields import PeriodEdit, choice, lines
+from drviewer.ui.dialogs.fields import PeriodEdit, choice, lines, side_by_side, with_chooser
 from drviewer.ui.session import Session
 
 _LOGO_SIDE = 600
@@ -52,6 +53,7 @@ class SettingsDialog(Dialog):
         self._stored: dict[str, Any] = asdict(session.clinic) | asdict(session.workstation)
         self._values: dict[str, Callable[[], Any]] = {}
         self.fields: dict[str, QWidget] = {}
+        self.changes_server = False  # the user wants to join one, or to leave it
         self.tabs = QTabWidget()
         self.problem = theme.label(style="caution")
         self._reports()
@@ -62,10 +64,14 @@ class SettingsDialog(Dialog):
         self._analysis()
         self._dicom()
         self._display()
+        self._server()
+        for name in self.fields.keys() & set(ClinicSettings.__struct_fields__):
+            if not session.may("administer"):
+                self.fields[name].setEnabled(False)
         layout = QVBoxLayout(self)
         for widget in (self.tabs, self.problem, self.buttons()):
             layout.addWidget(widget)
-        self.resize(112 * self.fontMetrics().averageCharWidth(), 44 * self.fontMetrics().height())
+        self.resize(124 * self.fontMetrics().averageCharWidth(), 44 * self.fontMetrics().height())
         self.resize(self.size().boundedTo(self.screen().availableSize() * 0.92))
 
     def accept(self) -> None:
@@ -89,7 +95,7 @@ class SettingsDialog(Dialog):
             super().accept()
 
     def _reports(self) -> None:
-        form = self._page(tr("Reports"))
+        form = self._page(tr("Reports"), of_clinic=True)
         form.addRow(tr("Clinic"), self._text("clinic"))
         self._logo = self._stored["logo"]
         self._values["logo"] = lambda: self._logo
@@ -101,7 +107,7 @@ class SettingsDialog(Dialog):
         form.addRow(tr("FHIR system of patient numbers"), self._text("patient_number_system", "urn:oid:…"))
 
     def _screening(self) -> None:
-        form = self._page(tr("Screening"))
+        form = self._page(tr("Screening"), of_clinic=True)
         form.addRow(tr("Grading scheme"), self._choice("scheme", {scheme_name(name): name for name in SCHEMES}))
         form.addRow(theme.label(tr("Visits that are graded already keep their scheme."), "muted"))
         fields: dict[str, object] = {tr("One, centred on the macula"): 1, tr("Two: macula and disc"): 2}
@@ -121,7 +127,7 @@ class SettingsDialog(Dialog):
         form.addRow(tr("Visits read blind, at random"), blind)
 
     def _due_dates(self) -> None:
-        form = self._page(tr("Due dates"))
+        form = self._page(tr("Due dates"), of_clinic=True)
         periods = {name: PeriodEdit(self._session.clinic.period(name)) for name in USUAL_PERIODS}
         self.fields |= periods
         self._values["periods"] = lambda: {
@@ -134,12 +140,12 @@ class SettingsDialog(Dialog):
         pairs = []
         for title, interval in zip(titles, (*self._stored["intervals"], self._stored["oedema_interval"]), strict=True):
             pairs.append([QSpinBox(maximum=60, value=months) for months in interval])
-            form.addRow(title, _side_by_side(pairs[-1][0], theme.label(tr("to"), wrap=False), pairs[-1][1]))
+            form.addRow(title, side_by_side(pairs[-1][0], theme.label(tr("to"), wrap=False), pairs[-1][1]))
         self._values["intervals"] = lambda: tuple(tuple(box.value() for box in pair) for pair in pairs[:-1])
         self._values["oedema_interval"] = lambda: tuple(box.value() for box in pairs[-1])
 
     def _other_findings(self) -> None:
-        form = self._page(tr("Other findings"))
+        form = self._page(tr("Other findings"), of_clinic=True)
         boxes = {name: QComboBox() for name in OTHER_FINDINGS}
         for name, box in boxes.items():
             for outcome in (Outcome.ROUTINE, Outcome.REFER, Outcome.URGENT):
@@ -171,12 +177,14 @@ class SettingsDialog(Dialog):
 
     def _analysis(self) -> None:
         form = self._page(tr("Analysis"))
+        if self._session.database.is_shared:
+            form.addRow("", self._switch("analyses", tr("Analyse the clinic's waiting photographs on this computer")))
         form.addRow(tr("Device"), self._choice("device", {tr("A GPU if there is one"): "auto", tr("The CPU"): "cpu"}))
         form.addRow(tr("Models"), self._path("models", tr("The shipped models"), folder=True))
         form.addRow(theme.label(tr("Other models apply to new photographs. Stored findings stay."), "muted"))
 
     def _dicom(self) -> None:
-        form = self._page("DICOM")
+        form = self._page("DICOM", of_clinic=None)
         form.addRow(tr("Own AE title"), self._text("own_title"))
         form.addRow(theme.label(tr("ARCHIVE"), "section"))
         form.addRow(tr("AE title"), self._text("archive_title"))
@@ -184,7 +192,7 @@ class SettingsDialog(Dialog):
         self.finished.connect(self.echo.stop)
         self.echo.answered.connect(self.problem.setText)
         form.addRow(
-            tr("Address and port"), _side_by_side(self._text("archive_host"), self._port("archive_port"), self.echo)
+            tr("Address and port"), side_by_side(self._text("archive_host"), self._port("archive_port"), self.echo)
         )
         form.addRow("", self._switch("archive_originals", tr("Send the camera's DICOM photographs with the results")))
         form.addRow(tr("Port for C-MOVE"), self._port("retrieval_port"))
@@ -195,7 +203,7 @@ class SettingsDialog(Dialog):
         form.addRow(tr("Port"), self._port("receiver_port"))
         form.addRow(theme.label("TLS", "section"))
         switches = self._switch("archive_tls", tr("With the archive")), self._switch("receiver_tls", tr("With cameras"))
-        form.addRow(tr("Encrypt"), _side_by_side(*switches))
+        form.addRow(tr("Encrypt"), side_by_side(*switches))
         form.addRow(tr("Own certificate"), self._path("certificate", tr("None"), folder=False))
         form.addRow(tr("Its private key"), self._path("private_key", tr("In the same file"), folder=False))
         form.addRow(tr("Trusted certificates"), self._path("trusted_certificates", tr("None"), folder=False))
@@ -219,13 +227,39 @@ class SettingsDialog(Dialog):
         form.addRow(tr("Language"), self._choice("language", spoken))
         form.addRow(theme.label(tr("Another language applies from the next start."), "muted"))
 
-    def _page(self, title: str) -> QFormLayout:
+    def _server(self) -> None:
+        database = self._session.database
+        form = self._page(tr("Server"), of_clinic=None)
+        is_joined = joined_server(database.directory) is not None
+        where = database.title if database.is_shared else tr("On this computer")
+        form.addRow(tr("Records"), theme.label(where))
+        self.server = QPushButton(tr("Leave the server…") if is_joined else tr("Join a server…"), autoDefault=False)
+        self.server.setEnabled(is_joined or not database.is_shared)  # an address on the command line is not kept
+        self.server.clicked.connect(self._change_server)
+        form.addRow("", self.server)
+        if database.is_shared:
+            self.fields["lock_minutes"] = minutes = QSpinBox(maximum=480)
+            minutes.setSpecialValueText(tr("Never"))
+            minutes.setValue(self._stored["lock_minutes"])
+            self._values["lock_minutes"] = minutes.value
+            form.addRow(tr("Minutes until an idle window locks"), minutes)
+
+    def _change_server(self) -> None:
+        self.changes_server = True
+        self.accept()
+        self.changes_server = not self.isVisible()
+
+    def _page(self, title: str, of_clinic: bool | None = False) -> QFormLayout:
+        """With None, it has settings of both the clinic and this computer."""
         page = QWidget()
+        page.setEnabled(not of_clinic or self._session.may("administer"))
         scroll = QScrollArea(widgetResizable=True)
         scroll.setWidget(page)
         self.tabs.addTab(scroll, title)
         form = QFormLayout()
         layout = QVBoxLayout(page)
+        if self._session.database.is_shared:
+            layout.addWidget(theme.label(_whose(of_clinic), "muted"))
         layout.addLayout(form)
         layout.addStretch()
         return form
@@ -258,15 +292,7 @@ class SettingsDialog(Dialog):
         return field
 
     def _path(self, name: str, hint: str, folder: bool) -> QHBoxLayout:
-        field = self._text(name, hint)
-        button = QPushButton(tr("Choose…"), autoDefault=False)
-
-        def choose() -> None:
-            chosen = QFileDialog.getExistingDirectory(self) if folder else QFileDialog.getOpenFileName(self)[0]
-            field.setText(chosen or field.text())
-
-        button.clicked.connect(choose)
-        return _side_by_side(field, button)
+        return with_chooser(self._text(name, hint), folder)
 
     def _change_logo(self) -> None:
         buffer = QBuffer()
@@ -280,8 +306,9 @@ class SettingsDialog(Dialog):
         self._logo_button.setText(tr("Remove") if self._logo else tr("Choose…"))
 
 
-def _side_by_side(*widgets: QWidget) -> QHBoxLayout:
-    row = QHBoxLayout()
-    for widget in widgets:
-        row.addWidget(widget, int(isinstance(widget, QLineEdit | QSpinBox)))
-    return row
+def _whose(of_clinic: bool | None) -> str:
+    return {
+        True: tr("These settings are the whole clinic's. Only an administrator can change them."),
+        False: tr("These settings are this computer's own."),
+        None: tr("The archive and the idle time are the whole clinic's, and the rest is this computer's own."),
+    }[of_clinic]

@@ -37,7 +37,7 @@ class StorageDialog(Dialog):
         self.lacking_title = theme.label(style="caution")
         self.lacking = QListWidget()
         form = QFormLayout(self)
-        form.addRow(tr("Records"), theme.label(printable(str(session.database.directory))))
+        form.addRow(tr("Records"), theme.label(printable(session.database.title)))
         form.addRow(tr("Space"), self.space)
         form.addRow(tr("Back up to"), self.folder)
         form.addRow(tr("When"), self.days)
@@ -73,9 +73,13 @@ class StorageDialog(Dialog):
         self.accept()
 
     def _show_space(self, space: Space) -> None:
-        sizes = (QLocale().formattedDataSize(size, 1, QLocale.DataSizeFormat.DataSizeSIFormat) for size in space[:3])
-        self.space.setText(tr("Photographs {}, reviews and findings {}; {} free").format(*sizes))
+        used = tr("Photographs {}, reviews and findings {}").format(_size(space.photographs), _size(space.database))
+        self.space.setText(used if space.free is None else tr("{}; {} free").format(used, _size(space.free)))
         text = tr("The records have no copy of {:,} photographs. Open them from where they are now, to take them in.")
         theme.show_text(self.lacking_title, text.format(len(space.not_kept)) if space.not_kept else "")
         self.lacking.addItems([printable(str(path)) for path in space.not_kept[:_MOST_LISTED]])
         self.lacking.setVisible(bool(space.not_kept))
+
+
+def _size(size: int) -> str:
+    return QLocale().formattedDataSize(size, 1, QLocale.DataSizeFormat.DataSizeSIFormat)

@@ -13,7 +13,8 @@ from drviewer.intake.files import Listing, list_files, passed_over_text
 from drviewer.intake.naming import Remembered
 from drviewer.intake.rules import load_rules
 from drviewer.intake.watcher import GLIMPSES_TO_A_LOOK, Watcher
-from drviewer.records.photographs import is_unrecorded, retry_files, take_in_chunks
+from drviewer.records.errors import UnreachableError
+from drviewer.records.photographs import retry_files, take_in_chunks, unrecorded_files
 from drviewer.records.settings import remember_source
 from drviewer.records.visits import load_photo, load_photos
 from drviewer.translation import tr
@@ -36,8 +37,9 @@ class Arrivals(QObject):
         self._session = session
         self._database = session.database
         self.background = Background(1)
-        self.watching = Background(1)  # a slow share must not hold up a folder that is opened by hand
+        self.watching = Background(1, repeats=True)  # a slow share must not hold up a folder that is opened by hand
         self._cancellations: dict[tuple[Path, ...], threading.Event] = {}  # by what was opened
+        self._interrupted: list[tuple[Sequence[Path], threading.Event]] = []  # by a server that was away
         self._told_of_doubt = False
         self._is_eager = False
         self._watcher: Watcher | None = None
@@ -49,6 +51,7 @@ class Arrivals(QObject):
         self.background.failed.connect(session.noticed)
         self.watching.failed.connect(session.noticed)
         self._first_found.connect(self._show)
+        session.reconnected.connect(self._retry)
 
     def start(self) -> None:
         self.watch_timer.start()
@@ -59,14 +62,22 @@ class Arrivals(QObject):
         self._is_eager = eager
         self.watch_timer.setInterval(_WATCH_MILLISECONDS // (GLIMPSES_TO_A_LOOK if eager else 1))
 
-    def open(self, paths: Sequence[Path]) -> None:
+    def open(self, paths: Sequence[Path], shows_first: bool = True) -> None:
         cancelled = self._cancellations.setdefault(tuple(paths), threading.Event())
 
         def work() -> str:
+            try:
+                return take()
+            except UnreachableError:
+                self._interrupted.append((paths, cancelled))
+                return tr("The rest of the photographs will be taken in when the server is back.")
+
+        def take() -> str:
             discovery = self._discover(list_files(paths, self.background.stopping.is_set))
             if discovery.questions:
                 self.doubted.emit(paths, discovery.questions)
-            found = self._take(discovery.sources(), cancelled, is_large=len(discovery.listing.files) > _MANY_FILES)
+            is_large = len(discovery.listing.files) > _MANY_FILES
+            found = self._take(discovery.sources(), cancelled, shows_first, is_large)
             nothing = "" if found else tr("No photographs were found in {}. ").format(", ".join(map(str, paths)))
             return (nothing + passed_over_text(discovery.listing.passed_over)).strip()
 
@@ -96,12 +107,16 @@ class Arrivals(QObject):
         return Discovery(listing, rules, settings.sources, settings.watched_folder)
 
     def _take(
-        self, sources: Iterable[Source], cancelled: threading.Event | None = None, is_large: bool = False
+        self,
+        sources: Iterable[Source],
+        cancelled: threading.Event | None = None,
+        shows_first: bool = False,
+        is_large: bool = False,
     ) -> bool:
-        """Returns whether there were any. With `cancelled`, they were opened by hand, and the first is shown."""
+        """Returns whether there were any."""
         found = False
         for photos in take_in_chunks(self._database, sources):
-            if cancelled and not found:
+            if shows_first and not found:
                 self._first_found.emit(load_photo(self._database, photos[0], whole=False).visit)
             self.arrived.emit()
             if is_large and not found:
@@ -124,9 +139,14 @@ class Arrivals(QObject):
 
     def _show(self, visit: int) -> None:
         self._session.poll()
-        self._session.open_visit(visit)
+        if not self._session.is_locked:
+            self._session.open_visit(visit)
 
     def _retry(self) -> None:
+        while self._interrupted and not self._session.trouble:
+            paths, cancelled = self._interrupted.pop(0)
+            if not cancelled.is_set():
+                self.open(paths, shows_first=False)
         # `arrived` also queues what another program has filed.
         self._unless_busy(partial(retry_files, self._database), lambda _: self.arrived.emit())
 
@@ -137,11 +157,11 @@ class Arrivals(QObject):
             self._unless_busy(partial(self._look, self._watcher), self._report_watch)
 
     def _unless_busy(self, work: Callable[[], bool], then: Callable[[bool], object]) -> None:
-        if self.watching.jobs < 2:  # one of each kind, however the timers fall
+        if self.watching.jobs < 2 and not self._session.trouble:  # one of each kind, however the timers fall
             self.watching.run(work, then)
 
     def _look(self, watcher: Watcher) -> bool:
-        if files := [file for file in watcher.look(self._is_eager) if is_unrecorded(self._database, file.path)]:
+        if files := unrecorded_files(self._database, watcher.look(self._is_eager)):
             discovery = self._discover(watcher.listing())
             self._take(discovery.sources(files))
             if discovery.questions and not self._told_of_doubt:

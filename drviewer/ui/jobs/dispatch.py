@@ -1,6 +1,5 @@
 """Serve the outbox while the window is open."""
 
-from contextlib import suppress
 from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -8,8 +7,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from drviewer.network.line import Line
 from drviewer.presentation.exchange import sent_text
 from drviewer.records import outbox
-from drviewer.records.errors import RecordsError
-from drviewer.ui.jobs.workers import Background
+from drviewer.ui.jobs.workers import Background, Lookups
 from drviewer.ui.session import Session
 
 _LOOK_MILLISECONDS = 2000
@@ -25,7 +23,8 @@ class Dispatch(QObject):
         self._database = session.database
         self._line = Line(session.workstation)
         self.waiting: list[outbox.Sending] = []
-        self.background = Background(1)
+        self.background = Background(1, repeats=True)
+        self._lookups = Lookups(session.database)
         self.background.failed.connect(session.noticed)
         self._timer = QTimer(self, interval=_LOOK_MILLISECONDS)
         self._timer.timeout.connect(self.look)
@@ -38,6 +37,7 @@ class Dispatch(QObject):
         self._timer.stop()
         self._line.cut()
         self.background.stop()
+        self._lookups.stop()
 
     def send(self) -> None:
         """The visit on screen."""
@@ -47,9 +47,11 @@ class Dispatch(QObject):
             self.look()
 
     def look(self) -> None:
-        before = self.waiting
-        with suppress(RecordsError):  # the session's own poll reports it
-            self.waiting = outbox.sendings(self._database)
+        if self._session.may("follow up"):
+            self._lookups.ask(partial(outbox.sendings, self._database), self._serve)
+
+    def _serve(self, waiting: list[outbox.Sending]) -> None:
+        before, self.waiting = self.waiting, waiting
         if self.waiting != before:
             self.changed.emit(self.waiting)
         if any(map(outbox.is_due, self.waiting)) and not self.background.jobs:

@@ -21,6 +21,8 @@ class Upkeep(QObject):
         super().__init__()
         self._session = session
         self.background = Background(1)
+        self._chores = Background(1, repeats=True)
+        self._chores.failed.connect(session.noticed)
         self.background.failed.connect(session.noticed)
         self._timer = QTimer(self, interval=_CHECK_MILLISECONDS)
         self._timer.timeout.connect(self._attend)
@@ -33,6 +35,7 @@ class Upkeep(QObject):
     def stop(self) -> None:
         self._timer.stop()
         self.background.stop()
+        self._chores.stop()
 
     def keep_photographs(self) -> None:
         database = self._session.database
@@ -40,14 +43,14 @@ class Upkeep(QObject):
         self.background.run(lambda: keep_earlier_photographs(database, stopped), lambda _: self._attend())
 
     def back_up_if_due(self) -> None:
-        if is_due(self._session.workstation) and not self.background.jobs:
+        if is_due(self._session.workstation) and self._session.may("administer") and not self.background.jobs:
             self.back_up(Path(self._session.workstation.backup_folder), quietly=True)
 
     def _attend(self) -> None:
         self.back_up_if_due()
-        self.background.run(partial(clear_abandoned, self._session.database))
+        self._chores.run(partial(clear_abandoned, self._session.database))
         for camera in self._session.cameras.leaders:
-            self.background.run(partial(check_camera, self._session.database, camera.id))
+            self._chores.run(partial(check_camera, self._session.database, camera.id))
 
     def back_up(self, place: Path, quietly: bool = False) -> None:
         def report(backup: Copied) -> None:

@@ -5,6 +5,7 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -13,7 +14,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from drviewer.analysis import Analyser, ModelError
 from drviewer.error_log import log_error
 from drviewer.records.database import Database
-from drviewer.records.errors import RecordsError
+from drviewer.records.errors import RecordsError, UnreachableError
 from drviewer.records.queue import AnalysisQueue
 from drviewer.records.settings import WorkstationSettings
 from drviewer.translation import tr
@@ -29,8 +30,10 @@ class Background(QObject):
     failed = Signal(str)
     _finished = Signal(object, object)
 
-    def __init__(self, threads: int) -> None:
+    def __init__(self, threads: int, repeats: bool = False) -> None:
+        """Work that `repeats` by itself says nothing of a server that is away."""
         super().__init__()
+        self._repeats = repeats
         self.stopping = threading.Event()  # long jobs look at this
         self.jobs = 0
         self._pool = ThreadPoolExecutor(threads)
@@ -57,11 +60,29 @@ class Background(QObject):
         self.jobs -= 1
         if future.cancelled() or self.stopping.is_set():
             return
-        if error := future.exception():
+        error = future.exception()
+        if isinstance(error, UnreachableError) and self._repeats:
+            return
+        if error:
             log_error(error)
             self.failed.emit(str(error) or type(error).__name__)
         elif then:
             then(future.result())
+
+
+class Lookups(Background):
+    """Small reads that the window can do without if they fail. Only a server's are worth a thread."""
+
+    def __init__(self, database: Database) -> None:
+        super().__init__(1, repeats=True)
+        self._database = database
+
+    def ask(self, work: Callable[[], Result], then: Callable[[Result], object]) -> None:
+        if not self._database.is_shared:
+            with suppress(RecordsError):  # the session's own poll reports it
+                then(work())
+        elif not self._database.is_away and not self.stopping.is_set():
+            self.run(work, then)
 
 
 def join_workers() -> None:
@@ -102,6 +123,8 @@ class AnalysisWorker(Background):
             self.queue.serve(self.analyser, self.progressed.emit, self._report)
 
     def _report(self, error: Exception) -> None:
+        if isinstance(error, UnreachableError):  # the window says so, and fills the queue again afterwards
+            return
         if isinstance(error, RecordsError):
             self.noticed.emit(str(error))
         else:

@@ -10,6 +10,7 @@ from drviewer.clinical.eyes import EYES, Eye
 from drviewer.clinical.referral import Result
 from drviewer.clinical.verdicts import Ground
 from drviewer.presentation import reasons, wording
+from drviewer.presentation.server import being_read_text
 from drviewer.records.review import Review
 from drviewer.records.signatures import obstacle_to_signing
 from drviewer.records.values import NO_CORRECTION
@@ -67,7 +68,7 @@ class Panel(QWidget):
             if session.photo:
                 part.refresh(review, session.photo)
         self.sign.setText(f"{self._next_step(visit, review)}  ⏎")
-        self.sign.setEnabled(visit.state != State.ANALYSING)
+        self.sign.setEnabled(visit.state != State.ANALYSING and not session.trouble)
 
     def _lay_out(self) -> None:
         card = QVBoxLayout(self._card)
@@ -158,6 +159,8 @@ class Panel(QWidget):
     def _notes(self, visit: Visit, review: Review) -> Iterator[str]:
         """All that a reader should know before signing, whichever photograph is active."""
         session = self._session
+        if reader := session.marks.others.get(visit.id):
+            yield being_read_text(reader)
         if not session.is_blind:
             if note := reasons.standing_note(visit):
                 yield note

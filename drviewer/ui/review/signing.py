@@ -102,7 +102,9 @@ class Signing(QObject):
             self.reason_needed.emit()
 
     def _open_next(self) -> None:
-        if row := self._worklist.next_to_read():
-            self._session.open_visit(row.id)
-        else:
-            self._session.noticed.emit(tr("No other visit in this list is waiting to be read."))
+        session = self._session
+        while row := self._worklist.next_to_read():
+            if not session.may("grade") or session.trouble or session.marks.take(row.id):
+                session.open_visit(row.id)
+                return
+        session.noticed.emit(tr("No other visit in this list is waiting to be read."))

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 from drviewer.clinical.eyes import Eye
 from drviewer.clinical.grades import ICDR
 from drviewer.records.analyses import analyse_again
-from drviewer.records.reversal import can_reverse, reverse_filing
+from drviewer.records.reversal import reverse_filing
 from drviewer.records.visits import load_photo
 from drviewer.translation import tr
 from drviewer.ui.dialogs import (
@@ -39,6 +39,7 @@ from drviewer.ui.shell.commands import Command, Menu
 from drviewer.ui.shell.file_commands import FileCommands
 from drviewer.ui.shell.keys import KeysDialog
 from drviewer.ui.shell.programme_commands import ProgrammeCommands
+from drviewer.ui.shell.server_commands import ServerCommands
 from drviewer.ui.view_options import Layer
 from drviewer.ui.viewer.viewer import Viewer
 from drviewer.ui.worklist.worklist import Worklist
@@ -66,6 +67,8 @@ class Parts:
     show_cameras: Callable[[], None]
     programme: ProgrammeCommands
     show_photographer: Callable[[], None]
+    server: ServerCommands
+    lock: Callable[[], None]
 
 
 def menus(parts: Parts) -> dict[str, list[Command | None]]:
@@ -92,7 +95,7 @@ def _file(parts: Parts) -> Menu:
         return visit() and session.visit is not None and session.visit.is_signed
 
     def listed() -> bool:
-        return not session.second_reading and bool(session.rows)
+        return not session.second_reading and bool(session.rows) and session.has_all_rows and session.may("follow up")
 
     def show_outbox() -> None:
         outbox.OutboxDialog(parts.window, session, parts.dispatch).exec()
@@ -105,8 +108,12 @@ def _file(parts: Parts) -> Menu:
     yield Command("print", tr("Print the report…"), out.print_report, "Ctrl+P", visit)
     yield Command("image", tr("Save the annotated image…"), out.save_image, "", lambda: visit() and session.photo)
     yield Command("save_dicom", tr("Save the results as DICOM…"), out.save_dicom, "", signed)
-    yield Command("send_dicom", tr("Send the results to the archive"), parts.dispatch.send, "Ctrl+D", signed)
-    yield Command("outbox", tr("Waiting for the archive…"), show_outbox, "", lambda: not session.second_reading)
+    yield Command(
+        "send_dicom", tr("Send the results to the archive"), parts.dispatch.send, "Ctrl+D", signed, needs="follow up"
+    )
+    yield Command(
+        "outbox", tr("Waiting for the archive…"), show_outbox, "", lambda: not session.second_reading, needs="follow up"
+    )
     yield Command("fhir", tr("Save the results as FHIR…"), parts.programme.save_fhir, "", signed)
     yield None
     yield Command("listed_fhir", tr("Save the listed visits as FHIR…"), parts.programme.save_listed_fhir, "", listed)
@@ -122,13 +129,28 @@ def _file(parts: Parts) -> Menu:
     )
     yield None
     yield Command(
-        "storage", tr("Backups and storage…"), lambda: storage.StorageDialog(parts.window, session, parts.upkeep).exec()
+        "storage",
+        tr("Backups and storage…"),
+        lambda: storage.StorageDialog(parts.window, session, parts.upkeep).exec(),
+        needs="administer",
     )
-    yield Command("restore", tr("Restore the records…"), out.restore)
-    yield Command("cameras", tr("Cameras…"), parts.show_cameras, "", lambda: not session.second_reading)
-    yield Command("retrain", tr("Retrain the models…"), parts.retrain)
+    yield from _server(parts) if session.database.is_shared else _own_records(parts)
+    yield Command("cameras", tr("Cameras…"), parts.show_cameras, "", lambda: not session.second_reading, needs="adapt")
+    yield Command("retrain", tr("Retrain the models…"), parts.retrain, "", lambda: session.has_all_rows, needs="adapt")
     yield Command("settings", tr("Settings…"), parts.edit_settings, "Ctrl+,")
     yield Command("quit", tr("Quit"), parts.window.close, "Ctrl+Q")
+
+
+def _own_records(parts: Parts) -> Menu:
+    yield Command("restore", tr("Restore the records…"), parts.files.restore)
+    yield Command("move", tr("Move the records to a server…"), parts.server.move)
+
+
+def _server(parts: Parts) -> Menu:
+    database = parts.session.database
+    yield Command("people", tr("People…"), parts.server.show_people, needs="administer")
+    yield Command("password", tr("Change my password…"), parts.server.change_password, "", lambda: database.person)
+    yield Command("lock", tr("Lock"), parts.lock, "Ctrl+Shift+L")
 
 
 def _review(parts: Parts) -> Menu:
@@ -160,12 +182,18 @@ def _review(parts: Parts) -> Menu:
             if dialog.exec():
                 editor.choose_recall(dialog.chosen)
 
+    def change_reader() -> None:
+        if session.database.person:
+            parts.lock()
+        else:
+            signing.choose_reader()
+
     def toggle_grade_first() -> None:
         session.configure(grade_first=not session.clinic.grade_first)
 
     yield Command("sign", tr("Sign and go to the next patient"), signing.go_on, "Return Enter")
-    yield Command("amend", tr("Amend or settle…"), signing.amend, "Ctrl+E", amendable)
-    yield Command("discard", tr("Discard the amendment…"), signing.discard_amendment, "", discardable)
+    yield Command("amend", tr("Amend or settle…"), signing.amend, "Ctrl+E", amendable, needs="grade")
+    yield Command("discard", tr("Discard the amendment…"), signing.discard_amendment, "", discardable, needs="grade")
     yield None
     for grade in ICDR.grades:
         yield Command(
@@ -188,9 +216,21 @@ def _review(parts: Parts) -> Menu:
     yield Command("undo", tr("Undo"), editor.undo, "Ctrl+Z", lambda: editor.can_undo)
     yield Command("redo", tr("Redo"), editor.redo, "Ctrl+Shift+Z Ctrl+Y", lambda: editor.can_redo)
     yield None
-    yield Command("grade_first", tr("Grade first"), toggle_grade_first, checked=lambda: session.clinic.grade_first)
-    yield Command("second", tr("Second reading"), signing.toggle_second_reading, checked=lambda: session.second_reading)
-    yield Command("reader", tr("Change the reader…"), signing.choose_reader, "Ctrl+R")
+    yield Command(
+        "grade_first",
+        tr("Grade first"),
+        toggle_grade_first,
+        checked=lambda: session.clinic.grade_first,
+        needs="administer",
+    )
+    yield Command(
+        "second",
+        tr("Second reading"),
+        signing.toggle_second_reading,
+        checked=lambda: session.second_reading,
+        needs="grade",
+    )
+    yield Command("reader", tr("Change the reader…"), change_reader, "Ctrl+R")
 
 
 def _lesions(parts: Parts) -> Menu:
@@ -326,7 +366,7 @@ def _patient(parts: Parts) -> Menu:
         return Command(name, title, run, "", first_reading)
 
     def was_filed() -> bool:
-        return first_reading() and session.visit is not None and can_reverse(session.database, session.visit.id)
+        return first_reading() and session.surroundings.can_reverse
 
     def reverse() -> None:
         if parts.signing.has_reader() and session.visit and session.photo:
@@ -395,7 +435,7 @@ def _patient(parts: Parts) -> Menu:
     yield absent("OD", tr("The right eye is absent"))
     yield absent("OS", tr("The left eye is absent"))
     yield Command("analyse_again", tr("Analyse again"), repeat_analysis, "", first_reading)
-    yield Command("delete", tr("Delete the patient…"), delete, "", first_reading)
+    yield Command("delete", tr("Delete the patient…"), delete, "", first_reading, needs="administer")
 
 
 def _programme(parts: Parts) -> Menu:
@@ -403,14 +443,19 @@ def _programme(parts: Parts) -> Menu:
     programme = parts.programme
 
     def sees_results() -> bool:
-        return not session.second_reading
+        return not session.second_reading and session.has_all_rows and session.may("follow up")
 
     def show_agreement() -> None:
         assurance.AssuranceDialog(parts.window, session).exec()
 
     yield Command("lists", tr("Recalls and referrals…"), programme.show_lists, "Ctrl+K", sees_results)
     yield Command("letters", tr("Letters…"), programme.write_letters, "Ctrl+L", sees_results)
-    yield Command("templates", tr("Letter templates…"), lambda: templates.TemplatesDialog(parts.window, session).exec())
+    yield Command(
+        "templates",
+        tr("Letter templates…"),
+        lambda: templates.TemplatesDialog(parts.window, session).exec(),
+        needs="administer",
+    )
     yield Command("import_details", tr("Take patients' details from a list…"), programme.import_details)
     yield None
     yield Command("assurance", tr("Readers' agreement and workload…"), show_agreement, "", sees_results)

@@ -12,44 +12,54 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from drviewer.error_log import start_logging
 from drviewer.handover import Handover
+from drviewer.records.address import Address
 from drviewer.records.backups import set_aside
 from drviewer.records.database import Database
 from drviewer.records.errors import DamagedRecordsError, RecordsError
-from drviewer.records.settings import load_workstation
+from drviewer.records.place import Place
+from drviewer.records.settings import load_workstation, workstation_beside
 from drviewer.resources import ICON
 from drviewer.translation import install_language, language, tr
 from drviewer.ui import theme
 from drviewer.ui.dialogs.base import confirm
 from drviewer.ui.jobs.workers import join_workers
+from drviewer.ui.shell.entering import enter
 from drviewer.ui.shell.error_handler import ErrorHandler
 from drviewer.ui.shell.outside_files import OutsideFiles
 from drviewer.ui.shell.window import MainWindow
 from drviewer.ui.theme import apply_theme
 
 
-def run(paths: list[Path], directory: Path, handover: Handover) -> int:
+def run(paths: list[Path], place: Place, handover: Handover) -> int:
     application = make_application()
     outside_files = OutsideFiles(handover)
     if sys.platform == "darwin":  # only there, as every event would pass through it
         application.installEventFilter(outside_files)
-    errors = ErrorHandler(directory)
+    errors = ErrorHandler(place.directory)
     errors.install()
-    try:
-        window = open_window(directory)
-    except Exception as error:  # with no console, the program would only vanish
-        errors.report(error)
-        application.processEvents()
-        return 1
-    if window is None:
-        return 1
-    favour_the_window()
-    window.show()
-    outside_files.open_in(window, paths)
-    status = application.exec()
-    handover.close()  # the workers may take a while to end
-    join_workers()
-    window.session.database.close()
-    return status
+    greeting = ""
+    while True:  # joining or leaving a server ends one window, and opens another
+        try:
+            window = open_window(place.directory, place.address)
+        except Exception as error:  # with no console, the program would only vanish
+            errors.report(error)
+            application.processEvents()
+            return 1
+        if window is None:
+            return 1
+        favour_the_window()
+        window.show()
+        if greeting:
+            window.notice.say(greeting)
+        outside_files.open_in(window, paths)
+        status = application.exec()
+        if window.server.next_place is None:
+            handover.close()  # the workers may take a while to end
+        join_workers()
+        window.session.database.close()
+        if window.server.next_place is None:
+            return status
+        place, greeting, paths = window.server.next_place, window.server.greeting, []
 
 
 def make_application() -> QApplication:
@@ -75,8 +85,10 @@ def speak(code: str) -> None:
         application.installTranslator(translator)
 
 
-def open_window(directory: Path) -> MainWindow | None:
-    """None if the records are damaged, and the user leaves them as they are."""
+def open_window(directory: Path, address: Address | None = None) -> MainWindow | None:
+    """None if the user does not sign in, or leaves damaged records as they are."""
+    if address:
+        return _window_on_server(directory, address)
     try:
         return _window_on(directory)
     except DamagedRecordsError:
@@ -100,7 +112,22 @@ def _window_on(directory: Path) -> MainWindow:
         database = Database(directory, partial(_show_at_once, splash))
     finally:
         splash.hide()
-    start_logging(directory)
+    return _window_of(database)
+
+
+def _window_on_server(directory: Path, address: Address) -> MainWindow | None:
+    speak(workstation_beside(directory).language)
+    if not (entered := enter(directory, address)):
+        return None
+    database, remark = entered
+    window = _window_of(database)
+    if remark:
+        window.notice.say(remark)
+    return window
+
+
+def _window_of(database: Database) -> MainWindow:
+    start_logging(database.directory)
     try:
         speak(load_workstation(database).language)
         return MainWindow(database)

@@ -106,6 +106,24 @@ class Notice(QFrame):
         self.setVisible(bool(text))
 
 
+class ServerTrouble(QFrame):
+    """It cannot be dismissed. It goes when the server is back."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        theme.configured(self, objectName="trouble", visible=False)
+        self._session = session
+        self.text = theme.label()
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(12, 6, 6, 6)
+        layout.addWidget(self.text)
+        session.troubled.connect(self._show)
+
+    def _show(self) -> None:
+        self.text.setText(self._session.trouble)
+        self.setVisible(bool(self._session.trouble))
+
+
 class UrgentReferrals(QToolButton):
     """It cannot be dismissed. It goes when every urgent referral has been acted on."""
 
@@ -119,7 +137,7 @@ class UrgentReferrals(QToolButton):
         session.rows_replaced.connect(self._follow)
         self._clock.start()
 
-    def _follow(self, replaced: list[tuple[Row | None, Row]]) -> None:
+    def _follow(self, replaced: list[tuple[Row | None, Row | None]]) -> None:
         if recalls.urgent_entries(row for pair in replaced for row in pair if row):
             self._count()
 

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QApplication
 
 from drviewer import error_log
-from drviewer.records.errors import RecordsError
+from drviewer.records.errors import RecordsError, UnreachableError
 from drviewer.translation import tr
 from drviewer.ui.dialogs.base import complain
 
@@ -32,6 +32,8 @@ class ErrorHandler(QObject):
         threading.excepthook = lambda thrown: error_log.log_error(thrown.exc_value or thrown.exc_type())
 
     def report(self, error: BaseException) -> None:
+        if isinstance(error, UnreachableError) and QApplication.activeWindow():  # its window says so already
+            return
         text = tr(
             "Something unexpected went wrong ({}), and the last action may not have been done. What was saved before "
             "is safe.\n\nIf it happens again, report it with {}, which holds no patient data."

@@ -14,6 +14,7 @@ from drviewer.imaging.display import Adjustment
 from drviewer.imaging.problems import Problem, UnreadableError
 from drviewer.presentation import wording
 from drviewer.presentation.capture import fault_text, view_name
+from drviewer.records.errors import UnreachableError
 from drviewer.records.sources import read_photo
 from drviewer.records.values import PhotoRecord
 from drviewer.records.visit import Visit
@@ -32,6 +33,7 @@ Key = tuple[int, str]  # a photograph, and its fingerprint: a half-written file 
 
 class PhotographerView(QWidget):
     looked = Signal()
+    photographed = Signal()
     closed = Signal()
 
     def __init__(self, parent: QWidget, session: Session, analysis: AnalysisWorker) -> None:
@@ -41,6 +43,7 @@ class PhotographerView(QWidget):
         self._session = session
         self._analysis = analysis
         self._glances: dict[Key, Glance | None] = {}  # None while it is being looked at
+        self._newest: int | None = None
         self._colour = theme.MUTED
         self._background = Background(1)
         self._images = DisplayImages()
@@ -61,6 +64,7 @@ class PhotographerView(QWidget):
         layout.addLayout(side, 2)
         for signal in (session.rows_changed, session.rows_replaced, analysis.progressed, self._images.loaded):
             signal.connect(self.refresh)
+        session.troubled.connect(self.refresh)
         self._background.failed.connect(self.why.setText)
         self.refresh()
 
@@ -72,14 +76,21 @@ class PhotographerView(QWidget):
         if self._background.stopping.is_set():
             return
         database = self._session.database
-        photo = newest_photo(database)
-        visit = sound_visits(database, [photo.visit]).get(photo.visit) if photo else None
+        try:
+            photo = newest_photo(database)
+            visit = sound_visits(database, [photo.visit]).get(photo.visit) if photo else None
+        except UnreachableError:
+            self._say(tr("No server"), _BAD, tr("New photographs are taken in when the server is back."))
+            return
         if photo is None or visit is None:
             self._say(tr("Waiting"), theme.MUTED, tr("Photographs from the watched folder or the camera appear here."))
             for label in (self.patient, self.missing, self._views):
                 label.clear()
             self.canvas.show_picture(None, "")
             return
+        if photo.id != self._newest:
+            self._newest = photo.id
+            self.photographed.emit()
         self._glances = {key: self._glances[key] for key in map(_key, visit.photos) if key in self._glances}
         newest = self._glance(photo)
         self.patient.setText(f"{wording.patient_title(visit)} · {wording.visit_date(visit)}")

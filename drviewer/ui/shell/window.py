@@ -1,5 +1,6 @@
 """The main window, which puts the parts together."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -9,9 +10,11 @@ from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKe
 from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QVBoxLayout, QWidget
 
 from drviewer.intake.naming import Family
+from drviewer.presentation.server import user_text
 from drviewer.presentation.storage import last_backup_text
 from drviewer.records.database import Database
 from drviewer.records.errors import RecordsError
+from drviewer.records.place import server_of
 from drviewer.records.queue import AnalysisQueue
 from drviewer.records.settings import save_settings
 from drviewer.translation import tr
@@ -22,20 +25,23 @@ from drviewer.ui.dialogs.retrain import RetrainDialog
 from drviewer.ui.dialogs.settings import SettingsDialog
 from drviewer.ui.jobs.arrivals import Arrivals
 from drviewer.ui.jobs.dispatch import Dispatch
+from drviewer.ui.jobs.feed import Feed
 from drviewer.ui.jobs.reception import Reception
 from drviewer.ui.jobs.upkeep import Upkeep
-from drviewer.ui.jobs.workers import AnalysisWorker
+from drviewer.ui.jobs.workers import AnalysisWorker, Lookups
 from drviewer.ui.review.editor import Editor
 from drviewer.ui.review.panel import Panel
 from drviewer.ui.review.signing import Signing
 from drviewer.ui.session import Session
 from drviewer.ui.shell.actions import Parts, menus
-from drviewer.ui.shell.bars import Notice, OutboxButton, StatusBar, Toolbar, UrgentReferrals, Welcome
+from drviewer.ui.shell.bars import Notice, OutboxButton, ServerTrouble, StatusBar, Toolbar, UrgentReferrals, Welcome
 from drviewer.ui.shell.commands import Command
 from drviewer.ui.shell.file_commands import FileCommands
 from drviewer.ui.shell.keyboard import KeyGuard
+from drviewer.ui.shell.lock import Lock
 from drviewer.ui.shell.photographer import PhotographerView
 from drviewer.ui.shell.programme_commands import ProgrammeCommands
+from drviewer.ui.shell.server_commands import ServerCommands
 from drviewer.ui.viewer.viewer import Viewer
 from drviewer.ui.worklist.worklist import Worklist
 
@@ -59,9 +65,13 @@ class MainWindow(QMainWindow):
         self.programme = ProgrammeCommands(self, session, self.file_commands, self.signing.has_reader)
         self.photographer: PhotographerView | None = None
         self.upkeep = Upkeep(session)
+        self.feed = Feed(session)
+        self.server = ServerCommands(self, session)
+        self._lookups = Lookups(database)
         self.menus = menus(self._parts())
         self.commands = {c.name: c for menu in self.menus.values() for c in menu if c}
         self.action = {name: self._add_action(command) for name, command in self.commands.items()}
+        self.trouble = ServerTrouble(session)
         self.notice = Notice()
         self.status = StatusBar()
         self.urgent = UrgentReferrals(session)
@@ -74,6 +84,8 @@ class MainWindow(QMainWindow):
         self.retraining: RetrainDialog | None = None
         self._lay_out()
         KeyGuard(self)
+        self.lock = self._make_lock()
+        self.worklist.looked_ahead.connect(self.viewer.refresh)
         session.noticed.connect(self.notice.say)
         session.changed.connect(self._refresh)
         session.restored.connect(self.resume)
@@ -101,7 +113,7 @@ class MainWindow(QMainWindow):
         session.tell_of_cameras()
         self.setFocus()
         # Threads and timers start last: if the records are damaged, nothing is left running with no window.
-        session.timer.start()
+        self.feed.start()
         self._start_analysis()
         self.arrivals.start()
         self.reception.update()
@@ -121,10 +133,15 @@ class MainWindow(QMainWindow):
 
     def edit_settings(self) -> None:
         before = self.session.workstation
-        if SettingsDialog(self, self.session).exec():
+        dialog = SettingsDialog(self, self.session)
+        if dialog.exec():
             self.reception.update()
             if (before.models, before.device) != (self.session.workstation.models, self.session.workstation.device):
                 self._restart_analysis()
+            if not self.session.workstation.analyses:
+                self.queue.cancel()
+            if dialog.changes_server:
+                (self.server.leave if self.session.database.is_shared else self.server.join)()
 
     def retrain(self) -> None:
         if self.retraining is None:
@@ -144,6 +161,8 @@ class MainWindow(QMainWindow):
         self.photographer = view = PhotographerView(self, self.session, self.analysis)
         view.looked.connect(self._analyse_arrivals)
         view.closed.connect(self._forget_photographer)
+        if self.lock:  # a photographer works at the camera, and not at the keyboard
+            view.photographed.connect(self.lock.note_use)
         self.arrivals.watch_eagerly(True)
         view.showFullScreen()
 
@@ -155,9 +174,8 @@ class MainWindow(QMainWindow):
 
     def resume(self) -> None:
         self._paused = False
-        self.queue.resume()
-        self.queue.resume_rechecks()
-        self._show_work()
+        self._fill_queue(self.queue.resume)
+        self._fill_queue(self.queue.resume_rechecks)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
@@ -193,7 +211,10 @@ class MainWindow(QMainWindow):
         with suppress(RecordsError):  # damaged records must not keep the window open
             save_settings(self.session.database, window=geometry, panels=panels, **self.session.view.as_settings())
         self.hide()
-        self.session.timer.stop()
+        self.feed.stop()
+        self.session.marks.forget()
+        if self.lock:
+            self.lock.timer.stop()
         for question in self.findChildren(NamingDialog):
             question.reject()
         if self.retraining:
@@ -206,6 +227,8 @@ class MainWindow(QMainWindow):
             self.viewer.images.background,
             self.file_commands.background,
             self.upkeep,
+            self.worklist,
+            self._lookups,
         ):
             worker.stop()
 
@@ -234,7 +257,7 @@ class MainWindow(QMainWindow):
                     menu.addAction(self.action[command.name])
         self._middle = QStackedWidget()
         self._splitter = QSplitter(handleWidth=1, childrenCollapsible=False)
-        body = QWidget()
+        self._body = QWidget()
         self._middle.addWidget(self.welcome)
         self._middle.addWidget(self.viewer)
         for part in (self.worklist, self._middle, self.panel):
@@ -242,12 +265,13 @@ class MainWindow(QMainWindow):
         self._splitter.setStretchFactor(1, 1)
         character = self.fontMetrics().averageCharWidth()
         self._splitter.setSizes([40 * character, 800, 48 * character])
-        layout = QVBoxLayout(body)
+        layout = QVBoxLayout(self._body)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
+        layout.addWidget(self.trouble)
         layout.addWidget(self.notice)
         layout.addWidget(self._splitter, 1)
-        self.setCentralWidget(body)
+        self.setCentralWidget(self._body)
         self.addToolBar(self.toolbar)
         self.setStatusBar(self.status)
         self.resize(self.screen().availableSize() * 0.92)
@@ -272,7 +296,22 @@ class MainWindow(QMainWindow):
             show_cameras=self.show_cameras,
             programme=self.programme,
             show_photographer=self.show_photographer,
+            server=self.server,
+            lock=self._lock_now,
         )
+
+    def _make_lock(self) -> Lock | None:
+        if not (server := server_of(self.session.database)):
+            return None
+        lock = Lock(self, self.session, server, [self._body, self.toolbar, self.status])
+        lock.person_changed.connect(self.editor.forget)
+        lock.person_changed.connect(self.notice.hide)
+        lock.person_changed.connect(self.session.follow_person)
+        return lock
+
+    def _lock_now(self) -> None:
+        if self.lock:
+            self.lock.lock()
 
     def _start_analysis(self) -> None:
         self.analysis.noticed.connect(self.notice.say)
@@ -286,6 +325,8 @@ class MainWindow(QMainWindow):
         self._start_analysis()
 
     def _ask_about_names(self, paths: list[Path], families: list[Family]) -> None:
+        if self.session.is_locked:  # it would show names; opening the folder again asks
+            return
         dialog = NamingDialog(self, families)
         dialog.accepted.connect(lambda: self.arrivals.accept_reading(paths, dialog.answers()))
         dialog.finished.connect(dialog.deleteLater)
@@ -304,22 +345,29 @@ class MainWindow(QMainWindow):
             if self.photographer.is_looking:  # the whole analysis would hold up that quick look
                 return
         if not self._paused and not self.analysis.stopping.is_set():
-            self.queue.resume()
-            self._show_work()
+            self._fill_queue(self.queue.resume)
+
+    def _fill_queue(self, fill: Callable[[], None]) -> None:
+        if self._analyses:
+            self._lookups.ask(fill, lambda _: self._show_work())
+
+    @property
+    def _analyses(self) -> bool:
+        return self.session.workstation.analyses or not self.session.database.is_shared
 
     def _refresh(self) -> None:
         session = self.session
         theme.set_text_size(session.workstation.text_size)
         for name, command in self.commands.items():
-            self.action[name].setEnabled(bool(command.when()))
+            is_allowed = not session.is_locked and (command.needs is None or session.may(command.needs))
+            self.action[name].setEnabled(is_allowed and bool(command.when()))
             if command.checked:
                 self.action[name].setChecked(bool(command.checked()))
         self._middle.setCurrentWidget(self.viewer if session.visit else self.welcome)
-        self.status.reader.setText(
-            tr("Reader: {}").format(session.reader) if session.reader else tr("No reader chosen")
-        )
-        self.status.backup.setText(last_backup_text(session.workstation.last_backup) if session.rows else "")
-        if session.visit and not self.photographer:
+        self.status.reader.setText(user_text(session.database.person, session.reader))
+        backs_up = session.workstation.backup_folder if session.database.is_shared else session.rows
+        self.status.backup.setText(last_backup_text(session.workstation.last_backup) if backs_up else "")
+        if session.visit and not self.photographer and self._analyses and not session.trouble:
             photos = sorted(session.visit.photos, key=lambda photo: photo is not session.photo)
             self.queue.put_first(
                 photo.id for photo in photos if photo.pending == "analysis" or (photo.is_queued and session.is_open)

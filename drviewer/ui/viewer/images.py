@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from PySide6.QtCore import QObject, QRectF, Signal
+from PySide6.QtCore import QObject, QRectF, QTimer, Signal
 from PySide6.QtGui import QImage, QPainter
 
 from drviewer.error_log import log_error
@@ -18,12 +18,14 @@ from drviewer.imaging.frame import Box
 from drviewer.imaging.photograph import Pixels
 from drviewer.imaging.problems import UnreadableError
 from drviewer.presentation.drawing import as_image
+from drviewer.records.errors import UnreachableError
 from drviewer.records.sources import read_photo
 from drviewer.records.values import PhotoRecord
 from drviewer.translation import tr
 from drviewer.ui.jobs.workers import Background
 
 _SMALLEST_LEVEL = 700
+_RETRY_MILLISECONDS = 1000
 _SPARE_BYTES = 150_000_000  # for pictures that are neither on screen nor next
 Key = tuple[bytes, str, int, Box | None, str | None, Adjustment]
 
@@ -31,6 +33,7 @@ Key = tuple[bytes, str, int, Box | None, str | None, Adjustment]
 class Failure(NamedTuple):
     text: str
     unreadable: bool  # the file is at fault
+    passes: bool = False  # the server was away
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +108,14 @@ class DisplayImages(QObject):
         self._ready[key] = picture
         if isinstance(picture, Failure) and picture.unreadable:
             self.unreadable.emit(photo)
+        if isinstance(picture, Failure) and picture.passes:
+            QTimer.singleShot(_RETRY_MILLISECONDS, self, partial(self._forget, key, photo))
         self.loaded.emit(photo)
+
+    def _forget(self, key: Key, photo: PhotoRecord) -> None:
+        if isinstance(self._ready.get(key), Failure) and not self.background.stopping.is_set():
+            del self._ready[key]
+            self.loaded.emit(photo)
 
 
 def _key(photo: PhotoRecord, adjustment: Adjustment) -> Key:
@@ -117,6 +127,8 @@ def _load(photo: PhotoRecord, adjustment: Adjustment) -> DisplayImage | Failure:
         return DisplayImage.of(read_photo(photo).pixels, adjustment)
     except UnreadableError as error:
         return Failure(str(error), unreadable=True)
+    except UnreachableError:
+        return Failure(tr("it will be shown when the server is back"), unreadable=False, passes=True)
     except Exception as error:  # or it would count as loading for ever
         log_error(error)
         return Failure(tr("it cannot be shown ({})").format(type(error).__name__), unreadable=False)

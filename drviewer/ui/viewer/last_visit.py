@@ -3,9 +3,7 @@
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from drviewer.presentation.wording import level_phrase
-from drviewer.records.progression import last_photographs
 from drviewer.records.values import PhotoRecord
-from drviewer.records.visit import Visit
 from drviewer.translation import tr
 from drviewer.ui.session import Session
 from drviewer.ui.viewer.canvas import Canvas
@@ -17,8 +15,6 @@ class LastVisit(QWidget):
         super().__init__()
         self._session = session
         self._images = images
-        self._loaded_for: Visit | None = None
-        self._photos: list[PhotoRecord] = []
         self.canvases = [Canvas(lambda *_: None) for _ in range(2)]
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 1, 0, 0)
@@ -35,15 +31,12 @@ class LastVisit(QWidget):
         self.setVisible(last is not None)
         if visit is None or last is None:
             return []
-        if visit is not self._loaded_for:
-            self._loaded_for = visit
-            self._photos = last_photographs(session.database, last)
         needed = []
         for canvas, photo in zip(self.canvases, [*today, None, None], strict=False):
             canvas.setVisible(photo is not None)
             if photo is None:
                 continue
-            earlier = next((each for each in self._photos if each.eye == photo.eye), None)
+            earlier = next((each for each in session.last_photographs if each.eye == photo.eye), None)
             picture = self._images.get(earlier, session.view.adjustment) if earlier else None
             caption = tr("Last visit, {}").format(last.date)
             if photo.eye and session.reveals_all:  # or it would sway a blind reader

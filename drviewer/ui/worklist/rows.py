@@ -1,13 +1,12 @@
 """The worklist's rows: their model, and how each looks."""
 
-from contextlib import suppress
-
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QRect, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter, QPixmap, QPixmapCache
+from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
 from drviewer.clinical.arbitration import State
 from drviewer.clinical.outcomes import Outcome
+from drviewer.presentation.server import being_read_text
 from drviewer.presentation.wording import (
     OUTCOME_COLOURS,
     level_codes,
@@ -16,12 +15,11 @@ from drviewer.presentation.wording import (
     sentence,
     state_name,
 )
-from drviewer.records.errors import RecordsError
-from drviewer.records.visits import thumbnail
 from drviewer.records.worklist import Row
 from drviewer.translation import tr
 from drviewer.ui import theme
 from drviewer.ui.session import Session
+from drviewer.ui.worklist.thumbnails import Thumbnails
 
 Index = QModelIndex | QPersistentModelIndex
 _THUMBNAIL = 34
@@ -44,20 +42,12 @@ class RowModel(QAbstractListModel):
         return self.rows[index.row()].patient if role == Qt.ItemDataRole.DisplayRole else None
 
 
-def thumbnail_of(session: Session, photo: int) -> QPixmap:
-    key = f"{session.database.path} {photo}"
-    pixmap = QPixmap()
-    with suppress(RecordsError):  # opening the visit says what is wrong
-        if not QPixmapCache.find(key, pixmap) and pixmap.loadFromData(thumbnail(session.database, photo) or b""):
-            QPixmapCache.insert(key, pixmap)
-    return pixmap
-
-
 class RowDelegate(QStyledItemDelegate):
-    def __init__(self, session: Session, model: RowModel) -> None:
+    def __init__(self, session: Session, model: RowModel, thumbnails: Thumbnails) -> None:
         super().__init__()
         self._session = session
         self._model = model
+        self._thumbnails = thumbnails
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         session = self._session
@@ -70,7 +60,7 @@ class RowDelegate(QStyledItemDelegate):
         )
         painter.fillRect(area.adjusted(0, area.height() - 1, 0, 0), QColor(theme.RAISED))
         for place, photo in enumerate(row.thumbnails):
-            pixmap = thumbnail_of(session, photo)
+            pixmap = self._thumbnails.get(photo)
             target = QRect(
                 area.topLeft(), pixmap.size().scaled(_THUMBNAIL, _THUMBNAIL, Qt.AspectRatioMode.KeepAspectRatio)
             )
@@ -85,7 +75,10 @@ class RowDelegate(QStyledItemDelegate):
         bold.setWeight(QFont.Weight.DemiBold)
         _line(painter, lines[0], patient_title(row), theme.TEXT if row.state < State.SIGNED else theme.MUTED, bold)
         when = row.date or (row.occasion.replace("~", " ~").strip() if row.assigned else tr("Unassigned"))
-        _line(painter, lines[1], " · ".join(filter(None, (when, state_name(row.state)))), theme.MUTED, option.font)
+        if reader := session.marks.others.get(row.id):
+            _line(painter, lines[1], being_read_text(reader), theme.ACCENT, option.font)
+        else:
+            _line(painter, lines[1], " · ".join(filter(None, (when, state_name(row.state)))), theme.MUTED, option.font)
         if revealed:
             self._result(painter, lines[2], row, option.font)
         elif session.is_drawn(row) and not session.lists_blind:

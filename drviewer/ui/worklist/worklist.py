@@ -4,9 +4,10 @@ import datetime
 import html
 from bisect import bisect_left, insort
 from collections.abc import Callable
+from functools import partial
 
-from PySide6.QtCore import QEvent, QModelIndex, QSize, Qt
-from PySide6.QtGui import QIcon, QPixmapCache
+from PySide6.QtCore import QEvent, QModelIndex, QSize, Qt, Signal
+from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import (
     QComboBox,
     QHBoxLayout,
@@ -24,17 +25,21 @@ from drviewer.clinical.grades import GradingScheme
 from drviewer.clinical.verdicts import Ground
 from drviewer.files import printable
 from drviewer.presentation.wording import level_name
-from drviewer.records.errors import RecordsError
 from drviewer.records.values import PhotoRecord
+from drviewer.records.visit import Visit
 from drviewer.records.visits import load_visit
 from drviewer.records.worklist import UNSIGNED, Filter, Row, arrival, drawn_urgency, urgency
 from drviewer.translation import tr
 from drviewer.ui import theme
+from drviewer.ui.jobs.workers import Lookups
 from drviewer.ui.session import Session
-from drviewer.ui.worklist.rows import RowDelegate, RowModel, thumbnail_of
+from drviewer.ui.worklist.rows import RowDelegate, RowModel
+from drviewer.ui.worklist.thumbnails import Thumbnails
 
 
 class Worklist(QWidget):
+    looked_ahead = Signal()  # a server has said which photographs come next
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
@@ -43,6 +48,8 @@ class Worklist(QWidget):
         self._visited: set[int] = set()
         self._coming: tuple[Row | None, list[PhotoRecord]] = (None, [])
         self._open: int | None = None
+        self._lookups = Lookups(session.database)
+        self.thumbnails = Thumbnails(session)
         self.model = RowModel()
         self.search = QLineEdit(placeholderText=tr("Search patients or dates"), clearButtonEnabled=True)
         self.state = _choices({
@@ -60,7 +67,7 @@ class Worklist(QWidget):
         self.table = theme.configured(
             QTableView(), objectName="worklist", focusPolicy=Qt.FocusPolicy.NoFocus, showGrid=False
         )
-        self._delegate = RowDelegate(session, self.model)
+        self._delegate = RowDelegate(session, self.model, self.thumbnails)
         self.table.setModel(self.model)
         self.table.setItemDelegate(self._delegate)
         self.table.setSelectionMode(QTableView.SelectionMode.NoSelection)
@@ -83,7 +90,7 @@ class Worklist(QWidget):
         session.rows_changed.connect(self._sort)
         session.rows_replaced.connect(self._replace)
         session.changed.connect(self._follow)
-        session.restored.connect(QPixmapCache.clear)
+        self.thumbnails.loaded.connect(self._follow)
 
     def step(self, step: int) -> None:
         if rows := self.model.rows:
@@ -91,13 +98,16 @@ class Worklist(QWidget):
             self._session.open_visit(rows[0 if place is None else max(0, min(len(rows) - 1, place + step))].id)
 
     def next_to_read(self) -> Row | None:
-        """The most urgent visit that awaits this reader. One that was passed over comes after the rest."""
+        """The most urgent visit that awaits this reader, and that nobody else is reading.
+
+        One that was passed over comes after the rest.
+        """
         session = self._session
         wanted = (State.SIGNED,) if session.second_reading else UNSIGNED
         current = session.visit and session.visit.id
         passed_over = None
-        for row in self.model.rows:
-            if row.state in wanted and row.id != current:
+        for row in self.model.rows if session.second_reading else self.model.rows[: self._first_signed()]:
+            if row.state in wanted and row.id != current and row.id not in session.marks.others:
                 if row.id not in self._visited:
                     return row
                 passed_over = passed_over or row
@@ -107,17 +117,26 @@ class Worklist(QWidget):
         """The photographs that the next visit will open with."""
         row = self.next_to_read()
         if row != self._coming[0]:
-            try:
-                photos = load_visit(self._session.database, row.id, whole=False).photos if row else ()
-            except RecordsError:
-                photos = ()
-            self._coming = row, [photo for photo in photos if row and photo.id in row.thumbnails]
+            self._coming = row, []
+            if row:
+                load = partial(load_visit, self._session.database, row.id, whole=False)
+                self._lookups.ask(load, partial(self._keep_coming, row))
         return self._coming[1]
+
+    def stop(self) -> None:
+        self._lookups.stop()
+        self.thumbnails.lookups.stop()
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.FontChange:
             self._size_rows()
         super().changeEvent(event)
+
+    def _keep_coming(self, row: Row, visit: Visit) -> None:
+        if row == self._coming[0]:
+            self._coming = row, [photo for photo in visit.photos if photo.id in row.thumbnails]
+            if self._session.database.is_shared:
+                self.looked_ahead.emit()
 
     def _size_rows(self) -> None:
         self.table.verticalHeader().setDefaultSectionSize(3 * self.fontMetrics().height() + 16)
@@ -151,12 +170,13 @@ class Worklist(QWidget):
     def _urgency(self, row: Row) -> tuple[float, ...]:
         return drawn_urgency(row) if self._session.is_drawn(row) else urgency(row)
 
-    def _replace(self, rows: list[tuple[Row | None, Row]]) -> None:
+    def _replace(self, rows: list[tuple[Row | None, Row | None]]) -> None:
         for before, after in rows:
-            place = bisect_left(self._ordered, self._order(before or after), key=self._order)
-            if self._ordered[place : place + 1] == [before]:
-                del self._ordered[place]
-            if self._is_listed(after):
+            if before:
+                place = bisect_left(self._ordered, self._order(before), key=self._order)
+                if self._ordered[place : place + 1] == [before]:
+                    del self._ordered[place]
+            if after and self._is_listed(after):
                 insort(self._ordered, after, key=self._order)
         self._filter()
 
@@ -169,11 +189,14 @@ class Worklist(QWidget):
         grades = self.grade.currentData() if self.grade.isEnabled() else None
         chosen = Filter(self.search.text(), self.state.currentData(), grades, since, self._scheme.name)
         self.model.replace(chosen.apply(self._ordered, self._session.is_drawn))
-        # In either order, what is unsigned or disputed comes before the rest.
-        first_signed = bisect_left(self.model.rows, True, key=lambda row: row.state >= State.SIGNED)
-        waiting = sum(row.state in UNSIGNED for row in self.model.rows[:first_signed])
+        waiting = sum(row.state in UNSIGNED for row in self.model.rows[: self._first_signed()])
         count = tr("{:,} for a second reading") if self._session.second_reading else tr("{:,} listed, {:,} to read")
-        self._count.setText(count.format(len(self.model.rows), waiting))
+        loading = "" if self._session.has_all_rows else tr("; loading the signed visits…")
+        self._count.setText(count.format(len(self.model.rows), waiting) + loading)
+
+    def _first_signed(self) -> int:
+        """In either order, what is unsigned or disputed comes before the rest."""
+        return bisect_left(self.model.rows, True, key=lambda row: row.state >= State.SIGNED)
 
     def _follow(self) -> None:
         session = self._session
@@ -193,7 +216,7 @@ class Worklist(QWidget):
             item = self.photographs.item(place)
             text = self._describe(photo)
             item.setText(text.replace("\n", "\u2028"))
-            item.setIcon(QIcon(thumbnail_of(session, photo.id)))
+            item.setIcon(QIcon(self.thumbnails.get(photo.id)))
             item.setToolTip(
                 f"<p>{html.escape(printable(str(photo.path)))}<br>{html.escape(text.partition(chr(10))[2])}</p>"
             )

@@ -1,0 +1,1 @@
+"""Parts of the `drviewer` command. Like it, they import late."""
