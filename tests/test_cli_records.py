@@ -74,15 +74,14 @@ def test_mistakes_are_named_and_make_no_records(database, tmp_path, capsys):
     assert not (tmp_path / "none").exists() and export(database.directory, tmp_path / "visits.jsonl") == []
 
 
-def test_neither_needs_torch_or_qt(tmp_path):
+def test_neither_needs_torch_or_qt_or_the_server_s_driver(tmp_path):
     records = ["--records", str(tmp_path)]
     commands = [
         ["import", str(SAMPLE), "--device", "cpu", *records],
         ["export", "-o", str(tmp_path / "a.csv"), *records],
     ]
-    code = (
-        f"import sys, drviewer.cli as cli; print(*map(cli.main, {commands}), {{'torch', 'PySide6'}} & set(sys.modules))"
-    )
+    unwanted = {"torch", "PySide6", "psycopg", "keyring"}
+    code = f"import sys, drviewer.cli as cli; print(*map(cli.main, {commands}), {unwanted} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "0 0 set()\n"
 
 

@@ -3,10 +3,7 @@
 import hashlib
 import re
 from dataclasses import dataclass, field, replace
-from urllib.parse import unquote
-
-from sqlalchemy import URL, make_url
-from sqlalchemy.exc import ArgumentError
+from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 from drviewer.records.errors import RecordsError
 from drviewer.translation import tr
@@ -25,10 +22,11 @@ class Address:
 
     def __str__(self) -> str:
         """Never with the password."""
-        is_socket = self.host.startswith("/")
-        query = self.options | ({"host": self.host} if is_socket else {})
-        host = None if is_socket else self.host or None
-        return str(URL.create("postgresql", self.user or None, None, host, self.port, self.database, query))
+        user = f"{quote(self.user, safe='')}@" if self.user else ""
+        host = f"[{self.host}]" if ":" in self.host else quote(self.host, safe="")
+        port = f":{self.port}" if self.port else ""
+        query = f"?{urlencode(self.options, quote_via=quote)}" if self.options else ""
+        return f"postgresql://{user}{host}{port}/{quote(self.database, safe='')}{query}"
 
     @property
     def title(self) -> str:
@@ -50,22 +48,22 @@ def is_address(text: str) -> bool:
 def read_address(text: str) -> Address:
     """The error does not quote it, as it may hold a password."""
     try:
-        url = make_url(text)
-        options = {name: values[-1] for name, values in url.normalized_query.items()}
+        url = urlsplit(text, allow_fragments=False)
+        options = dict(parse_qsl(url.query.replace("+", "%2B"), strict_parsing=True))  # libpq takes a + as it is
         port = int(options.pop("port", 0) or url.port or 0) or None
-    except (ArgumentError, ValueError):
+    except ValueError:
         raise _unreadable() from None
-    host = options.pop("host", unquote(url.host or ""))
-    database = options.pop("dbname", url.database or "")
-    user = options.pop("user", url.username or "")
-    password = options.pop("password", url.password or "")
-    is_cut_wrongly = "@" in host + database  # by an @ in the password
-    if not is_address(text) or is_cut_wrongly or "sslpassword" in options:
+    is_cut_wrongly = "@" in url.path or not all(name.isidentifier() for name in options)  # by a / or ? in the password
+    if not is_address(text) or "://" not in text or is_cut_wrongly or "sslpassword" in options:
         raise _unreadable()
+    host = options.pop("host", unquote(url.hostname or ""))
+    database = options.pop("dbname", unquote(url.path.removeprefix("/")))
+    user = options.pop("user", unquote(url.username or ""))
+    password = options.pop("password", unquote(url.password or ""))
     return Address(host, port, database, user, options, password)
 
 
 def _unreadable() -> RecordsError:
     return RecordsError(
-        tr("A server's address is written postgresql://user@host:port/database. Write an @ in a password as %40.")
+        tr("A server's address is written postgresql://user@host:port/database. Write a / in a password as %2F.")
     )

@@ -14,7 +14,7 @@ from drviewer.records.filing import merge_patients, refile, split_patient
 from drviewer.records.patients import delete_patient
 from drviewer.records.reversal import reverse_filing
 from drviewer.records.visits import load_photo, load_visit
-from tests.clinic import FIRST, add_visit
+from tests.clinic import FIRST, add_visit, kept_files, lose_copy
 from tests.peers import PDF, add_dicom_visit, save_oct, save_pdf, save_study
 from tests.records.test_migration import write_old
 
@@ -32,7 +32,7 @@ def test_they_open_as_they_came(database, visit, tmp_path):
     assert save_document(database, report, tmp_path / "a.pdf").read_bytes() == PDF
     assert save_document(database, scan, tmp_path / "a.dcm").read_bytes() == (tmp_path / "oct.dcm").read_bytes()
     assert [Scan(database, scan).picture(page).max() for page in range(3)] == [60, 120, 180]
-    database.store.path(report.digest).write_bytes(b"damaged")
+    lose_copy(database, report.digest, leaving=b"damaged")
     with pytest.raises(RecordsError, match="damaged"):
         save_document(database, report, tmp_path / "b.pdf")
 
@@ -52,7 +52,7 @@ def test_one_that_names_somebody_else_is_not_shown_as_this_patient_s(database, v
     (stray,) = unclaimed_documents(database)
     assert len(documents_of(database, visit.patient_id)) == 2
     delete_document(database, stray, FIRST)
-    assert unclaimed_documents(database) == [] and not database.store.path(stray.digest).exists()
+    assert unclaimed_documents(database) == [] and not database.store.has(stray.digest)
 
 
 def test_a_clinic_s_number_finds_a_patient_of_jpegs_unless_two_people_have_it(database, tmp_path):
@@ -79,7 +79,7 @@ def test_when_photographs_go_to_another_patient_that_day_s_documents_wait_for_a_
     give_document(database, report, other, FIRST)
     assert [each.written_id for each in documents_of(database, other.patient_id)] == ["P-17"]
     delete_patient(database, other.patient_id, FIRST)
-    assert unclaimed_documents(database) == [scan] and not database.store.path(report.digest).exists()
+    assert unclaimed_documents(database) == [scan] and not database.store.has(report.digest)
 
 
 @pytest.mark.parametrize("count", [0, 1, 2])
@@ -100,7 +100,7 @@ def test_unclaimed_documents_go_with_their_patient_and_those_in_doubt_are_counte
         Inbox(database).receive(save_pdf(tmp_path / "stray.dcm", **tags).read_bytes())
     assert delete_patient(database, visit.patient_id, FIRST) == 1
     left = [(each.written_id, each.name) for each in unclaimed_documents(database)]
-    assert left == [("P-18", "Test Patient"), ("P-17", "Other Ann")] and len(list(database.store.files())) == 2
+    assert left == [("P-18", "Test Patient"), ("P-17", "Other Ann")] and len(kept_files(database)) == 2
 
 
 def test_deleting_the_patient_leaves_nothing_of_them(database, visit):

@@ -19,6 +19,7 @@ from drviewer.records.errors import DamagedRecordsError, RecordsError
 from drviewer.records.visits import load_photo, load_visit
 from drviewer.records.worklist import changes_since
 from tests.clinic import FIRST, add_visit, correct, damage, rows, sign, sql
+from tests.server import as_text
 
 EDITOR = """
 import sys
@@ -26,13 +27,14 @@ from pathlib import Path
 from msgspec.structs import replace
 from drviewer.imaging.frame import Box
 from drviewer.records.corrections import correct
-from drviewer.records.database import Database
+from drviewer.records.address import read_address
 from drviewer.records.errors import RecordsError
+from drviewer.records.place import Place, open_records
 from drviewer.records.values import Mark
 from drviewer.records.visits import load_photo
 
-directory, first, count, disk = sys.argv[1], *map(int, sys.argv[2:])
-database = Database(Path(directory))
+directory, address, first, count, disk = *sys.argv[1:3], *map(int, sys.argv[3:])
+database = open_records(Place(Path(directory), read_address(address) if address else None))
 photo = load_photo(database, 1)
 if disk:
     import resource
@@ -49,7 +51,8 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX limits a
 
 
 def start_editing(database, first, count, disk=0):
-    command = [sys.executable, "-c", EDITOR, database.directory, *map(str, (first, count, disk))]
+    address = as_text(database.address) if database.is_shared else ""
+    command = [sys.executable, "-c", EDITOR, database.directory, address, *map(str, (first, count, disk))]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 
@@ -57,7 +60,7 @@ def assert_kept(database, acknowledged):
     marks = load_photo(database, 1).corrections[1, FIRST].marks
     assert acknowledged and set(map(int, acknowledged)) <= marks.keys()
     assert len(audit_trail(database, 1)) == len(marks)
-    assert sql(database, "PRAGMA integrity_check") == [("ok",)]
+    assert database.is_shared or sql(database, "PRAGMA integrity_check") == [("ok",)]
 
 
 def test_a_kill_at_any_moment_loses_no_acknowledged_edit(database):
@@ -83,6 +86,7 @@ def test_two_programs_lose_none_of_each_other_s_edits(database):
 
 
 @posix
+@pytest.mark.sqlite_only
 def test_a_full_disk_refuses_the_edit_and_keeps_the_rest(database):
     add_visit(database, "A")
     database.close()
@@ -92,6 +96,7 @@ def test_a_full_disk_refuses_the_edit_and_keeps_the_rest(database):
 
 
 @posix
+@pytest.mark.sqlite_only
 def test_only_their_owner_can_read_records_and_backups(database, tmp_path):
     add_visit(database, "A")
     backups = back_up(database, tmp_path).records.parent
@@ -99,6 +104,7 @@ def test_only_their_owner_can_read_records_and_backups(database, tmp_path):
     assert len(paths) >= 14 and not any(path.stat().st_mode & 0o077 for path in paths)
 
 
+@pytest.mark.sqlite_only
 def test_restoring_a_backup_keeps_what_it_replaces(database, tmp_path):
     sign(database, add_visit(database, "A"))
     backup = back_up(database, tmp_path).records
@@ -115,6 +121,7 @@ def test_restoring_a_backup_keeps_what_it_replaces(database, tmp_path):
     assert len(rows(database)) == 2
 
 
+@pytest.mark.sqlite_only
 def test_a_backup_is_restored_over_damaged_records(database, tmp_path):
     add_visit(database, "A")
     backup = back_up(database, tmp_path).records
@@ -126,6 +133,7 @@ def test_a_backup_is_restored_over_damaged_records(database, tmp_path):
     assert [row.patient for row in rows(database)] == ["A"]
 
 
+@pytest.mark.sqlite_only
 def test_foreign_damaged_and_newer_files_are_refused(database, tmp_path):
     add_visit(database, "A")
     (tmp_path / "letter.sqlite").write_text("Dear colleague" * 100)
@@ -139,6 +147,7 @@ def test_foreign_damaged_and_newer_files_are_refused(database, tmp_path):
         Database(database.directory)
 
 
+@pytest.mark.sqlite_only
 def test_an_empty_file_is_damage_and_no_fresh_start(database):
     add_visit(database, "A")
     database.close()
@@ -157,6 +166,7 @@ def test_two_first_starts_make_one_set_of_records(tmp_path):
 
 
 @pytest.mark.parametrize("column", ["photographs.summary", "signatures.signature", "corrections.correction"])
+@pytest.mark.sqlite_only
 def test_a_changed_byte_is_reported_and_spares_the_other_visits(database, column):
     damaged = sign(database, correct(database, add_visit(database, "A", 4), grade=3))
     add_visit(database, "B")
@@ -177,6 +187,7 @@ def test_a_row_that_lacks_a_field_is_built_anew(database):
     assert rows(database) == before
 
 
+@pytest.mark.sqlite_only
 def test_an_edit_from_before_a_restore_does_not_land_on_another_patient(database, tmp_path):
     empty = back_up(database, tmp_path).records
     old = add_visit(database, "A")

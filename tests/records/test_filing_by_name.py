@@ -44,7 +44,7 @@ class Desk:
     def visits(self):
         """Each visit, with what its photographs truly are."""
         visits = load_visits(self.database, [row.id for row in rows(self.database)])
-        return [(visit, [self.written[photo.file.read_bytes()] for photo in visit.photos]) for visit in visits]
+        return [(visit, [self.written[photo.fetch().read_bytes()] for photo in visit.photos]) for visit in visits]
 
     def _take(self, path):
         discovery = Discovery(list_files([path]), remembered=load_workstation(self.database).sources)

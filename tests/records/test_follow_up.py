@@ -169,6 +169,7 @@ def test_a_referral_follows_a_merge_but_not_its_visit_to_another_patient(databas
     assert pressing(database) == []
 
 
+@pytest.mark.sqlite_only
 def test_steps_and_details_are_deleted_with_the_patient_and_return_with_a_backup(database, tmp_path):
     visit = sign(database, add_visit(database, "A", 4))
     details = Details(family_doctor="Harbour Practice", hba1c=58)

@@ -17,7 +17,20 @@ from drviewer.records.photographs import retry_files, take_in
 from drviewer.records.queue import AnalysisQueue
 from drviewer.records.sources import read_photo, twins_in
 from drviewer.records.visits import load_photo, load_visit
-from tests.clinic import DAY, FIRST, add_photo, add_visit, correct, findings, outcome, rows, sign, unreadable
+from tests.clinic import (
+    DAY,
+    FIRST,
+    add_photo,
+    add_visit,
+    correct,
+    findings,
+    kept_files,
+    lose_copy,
+    outcome,
+    rows,
+    sign,
+    unreadable,
+)
 from tests.pictures import diseased, healthy, mirrored, save
 
 
@@ -103,7 +116,7 @@ def test_a_reused_card_leaves_the_urgent_result_and_its_photograph(database, tmp
     save(healthy(310), card / "1_OD.jpg")
     (later,), _ = open_folder(database, card)
     earlier = load_visit(database, load_photo(database, urgent).visit)
-    assert outcome(earlier) == Outcome.URGENT and earlier.photos[0].file.read_bytes() == first
+    assert outcome(earlier) == Outcome.URGENT and earlier.photos[0].fetch().read_bytes() == first
     assert later.patient_id != earlier.patient_id
 
 
@@ -143,7 +156,7 @@ def test_each_retina_of_a_picture_has_its_record(database, analyser, tmp_path):
         visit = load_visit(database, load_photo(database, number).visit)
         analyse_again(database, visit.id)
         assert [(photo.eye, photo.findings.referable) for photo in visit.photos] == [("OD", False), ("OS", True)]
-    assert outcome(visit) >= Outcome.REFER and len(list(database.store.files())) == 1
+    assert outcome(visit) >= Outcome.REFER and len(kept_files(database)) == 1
     assert not read_photo(visit.photos[0]).pixels[:, len(sick) :].any()
 
 
@@ -181,12 +194,12 @@ def test_another_day_s_picture_does_not_stand_in_for_one_that_failed(database):
 
 def test_a_copy_that_goes_before_the_signature_bars_routine_until_it_is_back(database):
     visit = add_visit(database, "A")
-    path = visit.photos[1].file
-    path.rename(path.with_suffix(".away"))
+    content = lose_copy(database, visit.photos[1].digest)
+    visit.photos[1].path.unlink()
     with pytest.raises(RecordsError, match="just changed"):
         sign(database, visit)
     assert rows(database)[0].ground == Ground.MISSING
-    path.with_suffix(".away").rename(path)
+    database.store.put(content)
     assert retry_files(database)
     store_findings(database, load_photo(database, *waiting(database)), findings(0))
     assert outcome(sign(database, visit, FIRST)) == Outcome.ROUTINE
@@ -194,7 +207,7 @@ def test_a_copy_that_goes_before_the_signature_bars_routine_until_it_is_back(dat
 
 def test_analysing_again_without_the_copy_keeps_the_findings(database, analyser):
     visit = add_visit(database, "A", 4, None)
-    visit.photos[0].file.unlink()
+    lose_copy(database, visit.photos[0].digest)
     analyse_again(database, visit.id)
     analyse_all(database, analyser)
     visit = load_visit(database, visit.id)

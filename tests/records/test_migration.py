@@ -156,6 +156,7 @@ def test_a_grade_given_to_a_file_that_failed_does_not_outlive_its_analysis(migra
     assert outcome(visit_of(migrated, "Queued again")) == URGENT
 
 
+@pytest.mark.sqlite_only
 def test_the_tables_are_those_of_new_records(migrated, database):
     def shape(records):
         columns = """SELECT m.name, c.name, c."notnull" OR c.pk, c.pk
@@ -174,6 +175,7 @@ def test_a_safety_copy_is_made_first_and_once(migrated, old):
     assert dump(copy) == dump(old)
 
 
+@pytest.mark.sqlite_only
 def test_an_old_backup_is_restored_and_left_as_it_is(database, old):
     before = old.read_bytes()
     restore(database, old)

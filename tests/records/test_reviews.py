@@ -1,5 +1,4 @@
 import datetime
-import sqlite3
 
 import pytest
 
@@ -18,7 +17,21 @@ from drviewer.records.patients import delete_patient
 from drviewer.records.settings import save_settings
 from drviewer.records.values import Mark
 from drviewer.records.visits import load_visit
-from tests.clinic import DAY, FIRST, SECOND, add_photo, add_visit, correct, findings, outcome, poor, rows, sign, sql
+from tests.clinic import (
+    DAY,
+    FIRST,
+    SECOND,
+    add_photo,
+    add_visit,
+    correct,
+    findings,
+    kept_files,
+    outcome,
+    poor,
+    rows,
+    sign,
+    sql,
+)
 
 ROUTINE, RETAKE, REFER, URGENT = Outcome
 BOX = Box(100, 100, 9, 9)
@@ -144,8 +157,8 @@ def test_a_signed_review_can_only_be_amended(database):
     visit = sign(database, correct(database, add_visit(database, "A", 2), grade=3))
     with pytest.raises(RecordsError, match="Amend"):
         correct(database, visit, grade=0)
-    for statement in ("UPDATE signatures SET signature = x''", "UPDATE audit SET details = '{}'"):
-        with pytest.raises(sqlite3.IntegrityError):
+    for statement in ("UPDATE signatures SET signature = ''", "UPDATE audit SET details = '{}'"):
+        with pytest.raises(Exception, match="cannot be changed"):
             sql(database, statement)
     signatures.amend(database, visit.id, 1, SECOND, "a second look")
     visit = correct(database, visit, SECOND, grade=0)
@@ -236,7 +249,7 @@ def test_deleting_a_patient_leaves_no_trace_in_the_files(database):
     delete_patient(database, visit.patient_id, FIRST)
     stored = b"".join(file.read_bytes() for file in database.directory.rglob("*") if file.is_file())
     assert b"Quixotic" not in stored and b"Zygomatic" not in stored and visit.photos[0].path.exists()
-    assert visit.photos[0].path.read_bytes() not in stored and len(list(database.store.files())) == 2
+    assert visit.photos[0].path.read_bytes() not in stored and len(kept_files(database)) == 2
     assert [row.patient for row in rows(database)] == ["B"]
 
 

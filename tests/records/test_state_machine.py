@@ -4,7 +4,7 @@ import csv
 import itertools
 import shutil
 import tempfile
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -58,6 +58,7 @@ from tests.clinic import (
     unreadable,
 )
 from tests.pictures import healthy, save_dicom
+from tests.server import sign_in
 
 # What is truly in a photograph, and so what the model will say of it.
 SHOTS = {
@@ -69,6 +70,7 @@ SHOTS = {
     "poor": poor(0),
     "poor proliferative": poor(4, lesions=()),
 }
+PHOTOGRAPHER = "The Photographer"
 DISEASED = ("exudates", "poor proliferative")
 URGENT_FINDING = "vein occlusion"
 WORDS = [
@@ -92,11 +94,26 @@ places = st.integers(0, 5)  # counted back from the latest
 pytestmark = [needs_poppler, pytest.mark.usefixtures("qapp")]
 
 
+@contextmanager
+def refusable():
+    """The clinical rules may refuse a step. A server's guards must never refuse what those allow."""
+    try:
+        yield
+    except RecordsError as error:
+        if error.__cause__:
+            raise
+
+
 class Clinic(RuleBasedStateMachine):
     def __init__(self, kind):
         super().__init__()
         self.folder = Path(tempfile.mkdtemp())
         self.database = open_database(kind, self.folder / "records")
+        roles = {FIRST: "reader", SECOND: "reader", THIRD: "reader", PHOTOGRAPHER: "photographer"}
+        self.desks = {
+            name: sign_in(self.database, self.folder, role, name) if self.database.is_shared else self.database
+            for name, role in roles.items()
+        }
         self.numbers = itertools.count()
         self.shots = {}  # by photograph
         self.away = {}  # the bytes of files that have failed, by photograph
@@ -107,7 +124,8 @@ class Clinic(RuleBasedStateMachine):
         self.checked = set()
 
     def teardown(self):
-        self.database.close()
+        for desk in (self.database, *self.desks.values()):
+            desk.close()
         shutil.rmtree(self.folder)
 
     def visits(self):
@@ -122,7 +140,7 @@ class Clinic(RuleBasedStateMachine):
 
     def analyse(self, number):
         result = unreadable("cannot open", "gone") if number in self.away else SHOTS[self.shots[number]]
-        store_findings(self.database, load_photo(self.database, number), result)
+        store_findings(self.desks[PHOTOGRAPHER], load_photo(self.database, number), result)
 
     def add(self, patient, eye, shot, fate="analysed"):
         path = self.folder / f"{next(self.numbers)}.dcm"
@@ -131,7 +149,7 @@ class Clinic(RuleBasedStateMachine):
             "ImageLaterality": {"OD": "R", "OS": "L"}[eye],
             "SOPInstanceUID": f"2.25.{path.stem}",
         }
-        (number,) = take_in(self.database, discover([save_dicom(healthy(64), path, **tags)]))
+        (number,) = take_in(self.desks[PHOTOGRAPHER], discover([save_dicom(healthy(64), path, **tags)]))
         self.shots[number] = shot
         if fate == "failed":
             self.take_away(load_photo(self.database, number))
@@ -146,14 +164,14 @@ class Clinic(RuleBasedStateMachine):
         comment = f"edit {next(self.numbers)}"
         model = photo.findings.opinion if photo.findings else ModelOpinion()
         change = partial(revised, model=model, comment=comment, **word)
-        before, after = correct(self.database, photo, reading, reader, change)
+        before, after = correct(self.desks[reader], photo, reading, reader, change)
         assert self.authors.get(before.comment, reader) == reader, "an unsigned edit was inherited"
         self.authors[comment] = reader
         self.edits.append((photo, reading, reader, before, after))
 
     def sign(self, visit, reading, reader):
         (visit,) = load_visits(self.database, [visit.id])
-        signature = signatures.sign(self.database, visit, reading, reader, [photo.id for photo in visit.photos])
+        signature = signatures.sign(self.desks[reader], visit, reading, reader, [photo.id for photo in visit.photos])
         assert signature.result == visit.draft(reading, reader).result
         for photo in signature.photos:
             said = photo.correction
@@ -182,7 +200,7 @@ class Clinic(RuleBasedStateMachine):
     def healthy_patient_with_a_mishap(self, mishap, grade):
         self.new_patient("healthy", "healthy", None)
         visit = self.visit(0)
-        with suppress(RecordsError):
+        with refusable():
             if mishap == "file lost":
                 self.take_away(visit.photos[0])
             self.sign(visit, 1, FIRST)
@@ -195,7 +213,7 @@ class Clinic(RuleBasedStateMachine):
     @rule(left=st.sampled_from([None, "poor", "poor proliferative"]), word=st.sampled_from(WORDS[3:6]))
     def healthy_right_eye_beside_a_doubtful_left(self, left, word):
         self.new_patient("healthy", left, None)
-        with suppress(RecordsError):
+        with refusable():
             self.say(self.visit(0).photos[-1], 1, FIRST, word)
 
     @rule(place=places, eye=eyes, shot=shots, fate=st.sampled_from(["failed", "analysed", "waiting"]))
@@ -211,7 +229,7 @@ class Clinic(RuleBasedStateMachine):
         while self.away:
             _, content = self.away.popitem()
             self.database.store.put(content)
-        retry_files(self.database)
+        retry_files(self.desks[PHOTOGRAPHER])
         for number in self.shots:
             self.analyse(number)
         assert all(photo.availability == "ready" for visit in self.visits() for photo in visit.photos)
@@ -220,34 +238,34 @@ class Clinic(RuleBasedStateMachine):
     def edit(self, place, reader, word, reading):
         photo = self.photo(place)
         (visit,) = load_visits(self.database, [photo.visit])
-        with suppress(RecordsError):
+        with refusable():
             self.say(photo, reading or visit.own_reading(reader), reader, word)
 
     @precondition(lambda self: self.edits)
     @rule()
     def undo(self):
         photo, reading, reader, before, after = self.edits.pop()
-        with suppress(RecordsError):
-            correct(self.database, photo, reading, reader, lambda now: before if now == after else now)
+        with refusable():
+            correct(self.desks[reader], photo, reading, reader, lambda now: before if now == after else now)
 
     @rule(place=places, target_place=places, eye=eyes, whole=st.booleans())
     def move(self, place, target_place, eye, whole):
         photo = self.photo(place)
         (visit,) = load_visits(self.database, [photo.visit])
         moved = {each.id: each.eye for each in visit.photos} if whole else {photo.id: eye}
-        with suppress(RecordsError):
-            refile(self.database, moved, FIRST, self.visit(target_place).patient_id, DAY)
+        with refusable():
+            refile(self.desks[PHOTOGRAPHER], moved, PHOTOGRAPHER, self.visit(target_place).patient_id, DAY)
 
     @rule(place=places, reader=readers, reading=st.sampled_from([1, 1, 2, 3]))
     def press_enter(self, place, reader, reading):
-        with suppress(RecordsError):
+        with refusable():
             self.sign(self.visit(place), reading, reader)
 
     @rule(place=places, first=readers, second=readers, grades=st.sampled_from([(0, 4), (0, 0), (4, 0), (1, 0)]))
     def read_twice(self, place, first, second, grades):
         visit = self.visit(place)
         for reading, reader, grade in zip((1, 2), (first, second), grades, strict=True):
-            with suppress(RecordsError):
+            with refusable():
                 for photo in visit.photos:
                     self.say(photo, reading, reader, {"grade": grade})
                 self.sign(visit, reading, reader)
@@ -255,8 +273,8 @@ class Clinic(RuleBasedStateMachine):
     @rule(place=places, reader=readers, reading=st.sampled_from([1, 2, 3]), signs=st.booleans())
     def amend(self, place, reader, reading, signs):
         visit = self.visit(place)
-        with suppress(RecordsError):
-            signatures.amend(self.database, visit.id, reading, reader, "another look")
+        with refusable():
+            signatures.amend(self.desks[reader], visit.id, reading, reader, "another look")
             if signs:
                 self.sign(visit, reading, reader)
 

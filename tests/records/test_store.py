@@ -20,7 +20,7 @@ from drviewer.records.photographs import retry_files, take_in
 from drviewer.records.settings import WorkstationSettings, load_workstation, remember_source
 from drviewer.records.sources import keep_earlier_photographs, measure_space, read_photo
 from drviewer.records.visits import load_visit
-from tests.clinic import FIRST, SIDE, add_photo, add_visit, outcome, rows, sign, sql
+from tests.clinic import FIRST, SIDE, add_photo, add_visit, kept_files, lose_copy, outcome, rows, sign, sql
 from tests.pictures import healthy, save
 from tests.records.test_intake import analyse_all
 
@@ -54,7 +54,7 @@ def test_one_file_is_kept_once_and_until_its_last_patient_goes(database, tmp_pat
 
 def test_a_damaged_copy_is_never_shown_and_is_mended_from_its_source(database):
     (photo,) = add_photo(database, "A", "OD", 4).photos
-    save(healthy(SIDE), photo.file.with_suffix(".jpg")).replace(photo.file)
+    lose_copy(database, photo.digest, leaving=save(healthy(SIDE), photo.path.with_name("other.jpg")).read_bytes())
     with pytest.raises(UnreadableError, match="changed"):
         read_photo(photo)
     with pytest.raises(RecordsError, match="just changed"):
@@ -63,6 +63,7 @@ def test_a_damaged_copy_is_never_shown_and_is_mended_from_its_source(database):
     assert read_photo(photo).pixels.shape[0] == SIDE and outcome(load_visit(database, photo.visit)) == Outcome.URGENT
 
 
+@pytest.mark.sqlite_only
 def test_a_disk_that_is_nearly_full_is_refused_and_reviews_go_on(database, tmp_path, monkeypatch):
     visit = add_visit(database, "A")
     monkeypatch.setattr(store, "RESERVE", 10**18)
@@ -75,11 +76,12 @@ def test_earlier_records_take_in_what_is_still_there_and_list_the_rest(database)
     there, gone, replaced = (add_photo(database, patient, "OD", 0).photos[0] for patient in "ABC")
     for table in ("photographs", "sightings"):
         sql(database, f"UPDATE {table} SET digest = NULL")
-    shutil.rmtree(database.store.folder)
+    for photo in (there, gone, replaced):
+        lose_copy(database, photo.digest)
     gone.path.unlink()
     save(healthy(64), replaced.path)
     keep_earlier_photographs(database)
-    assert [path.read_bytes() for path in database.store.files()] == [there.path.read_bytes()]
+    assert kept_files(database) == [there.path.read_bytes()]
     assert set(measure_space(database).not_kept) == {gone.path, replaced.path}
 
 
@@ -99,6 +101,7 @@ def test_a_backup_copies_only_what_is_new_and_restores_on_another_computer(datab
         assert read_photo(load_visit(other, visit.id).photos[0]).pixels.shape[0] == SIDE
 
 
+@pytest.mark.sqlite_only
 def test_a_restore_puts_newer_photographs_with_the_records_that_it_replaces(database, tmp_path):
     empty = backups.back_up(database, tmp_path).records
     visit = add_visit(database, "A")
@@ -115,7 +118,7 @@ def test_deleting_a_patient_forgets_their_folder(database, tmp_path):
     take_in(database, discover([folder], remembered=load_workstation(database).sources))
     (row,) = rows(database)
     delete_patient(database, row.patient_id, FIRST)
-    assert b"Zebulon" not in b"".join(path.read_bytes() for path in database.directory.glob("records.sqlite*"))
+    assert b"Zebulon" not in b"".join(path.read_bytes() for path in database.directory.glob("*.*"))
 
 
 def test_a_deleted_patient_leaves_the_backups_with_the_last_that_held_them(database, tmp_path, monkeypatch):
@@ -132,7 +135,7 @@ def test_a_deleted_patient_leaves_the_backups_with_the_last_that_held_them(datab
 
 
 def test_a_backup_says_what_it_lacks_and_one_that_fails_does_not_count(database, tmp_path):
-    add_visit(database, "A").photos[0].file.write_bytes(b"damaged")
+    lose_copy(database, add_visit(database, "A").photos[0].digest, leaving=b"damaged")
     with pytest.raises(RecordsError, match="unplugged failed"):
         backups.back_up(database, tmp_path / "unplugged")
     with pytest.raises(RecordsError, match="cancelled"):

@@ -79,6 +79,7 @@ def test_an_earlier_merge_is_still_reversed(migrated):
     assert load_visit(migrated, 9).patient == "Merged away"
 
 
+@pytest.mark.sqlite_only
 def test_a_backup_is_restored(database, old):
     restore(database, old)
     assert standings(database) == EXPECTED

@@ -57,6 +57,7 @@ def test_it_opens_whole(migrated):
     assert (load_clinic(migrated).archive_port, load_workstation(migrated).senders) == (4242, "CAMERA@127.0.0.1")
 
 
+@pytest.mark.sqlite_only
 def test_a_backup_is_restored(database, old):
     restore(database, old)
     assert standings(database) == EXPECTED
