@@ -57,8 +57,11 @@ analysis = Analysis(
         *collect_submodules("fhir.resources.R4B"),  # it finds its models by name
         *collect_submodules("fhir_core"),
         "jpeg_ls",
+        *collect_submodules("keyring.backends"),  # it finds them by their entry points
         "openjpeg",
+        *collect_submodules("psycopg_binary"),
         "pylibjpeg",
+        "sqlalchemy.dialects.postgresql.psycopg",
         *collect_submodules("onnxscript.function_libs.torch_lib"),
     ],
     hooksconfig={"matplotlib": {"backends": ["Agg", "SVG"]}},

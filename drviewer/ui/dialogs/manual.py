@@ -14,7 +14,7 @@ from drviewer.ui.dialogs.base import Dialog
 
 _FIRST_PAGES = (
     *("reviewing", "outcomes", "patients", "follow-up", "letters", "quality", "importing"),
-    *("dicom", "dicom-network", "dicom-conformance", "records"),
+    *("dicom", "dicom-network", "dicom-conformance", "records", "workstations", "server"),
 )
 
 
