@@ -1,6 +1,7 @@
 """A network between a program and a server on this computer, which can be slow, hang, or break."""
 
 import asyncio
+import selectors
 import threading
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +12,7 @@ class Proxy:
         """`address` becomes the same records' address through the proxy."""
         self._port = address.port
         self._one_way = round_trip / 2
-        self._loop = asyncio.new_event_loop()
+        self._loop = asyncio.SelectorEventLoop(selectors.SelectSelector())  # epoll rounds up to a millisecond
         self._writers = set()
         self._is_broken = False
         self._passes = {"to the server": asyncio.Event(), "back": asyncio.Event()}

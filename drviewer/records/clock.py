@@ -7,7 +7,8 @@ from sqlalchemy import Connection, insert, update
 
 from drviewer.records.schema import clock, removals
 
-_TICK = update(clock).values(revision=clock.c.revision + 1).returning(clock.c.revision)
+ADVANCE = update(clock).values(revision=clock.c.revision + 1)
+_TICK = ADVANCE.returning(clock.c.revision)
 
 
 def tick(connection: Connection, noting: Literal["last_settings"] | None = None) -> int:

@@ -113,9 +113,13 @@ class Database:
         self.commits = 0  # by this program
         self._local = threading.local()
 
+    def _outer(self) -> Connection | None:
+        """This thread's open transaction."""
+        return getattr(self._local, "connection", None)
+
     @contextmanager
     def _transaction(self, writing: bool, failure: str, takes_turn: bool = True) -> Iterator[Connection]:
-        if outer := getattr(self._local, "connection", None):
+        if outer := self._outer():
             if writing and self.is_shared and not self._local.writing:  # the server would end the outer one
                 raise RecordsError(failure)
             yield outer

@@ -65,11 +65,6 @@ def reversible(database: Database, numbers: Collection[int]) -> Iterator[None]:
         )
 
 
-def can_reverse(database: Database, visit: int) -> bool:
-    with database.reading() as connection:
-        return connection.scalar(select(filings.c.change).filter_by(visit=visit).limit(1)) is not None
-
-
 def reverse_filing(database: Database, visit: int, reader: str) -> None:
     """Take back the last filing by hand that touched this visit. Its signatures return, unless more was done since."""
     with database.writing() as connection:

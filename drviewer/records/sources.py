@@ -23,7 +23,6 @@ from drviewer.records.database import Database
 from drviewer.records.received import discard, received_folder, waiting_name
 from drviewer.records.schema import deleted, documents, photographs, sightings
 from drviewer.records.values import PhotoRecord
-from drviewer.records.visit import Visit
 from drviewer.records.visits import load_photos
 from drviewer.records.worklist import refresh
 
@@ -31,9 +30,6 @@ _SAMPLES = 8
 _SAMPLE_BYTES = 8192
 
 _STAMPED = select(*sightings.c["digest", "fingerprint"]).filter_by(path=bindparam("path"), stamp=bindparam("stamp"))
-_ELSEWHERE = select(*photographs.c["fingerprint", "page"]).where(
-    photographs.c.fingerprint.in_(bindparam("fingerprints", expanding=True)), photographs.c.visit != bindparam("visit")
-)
 
 
 class Kept(NamedTuple):
@@ -170,15 +166,6 @@ def was_deleted(database: Database, hashed: str) -> bool:
     """By a photograph's fingerprint, or a document's digest."""
     with database.reading() as connection:
         return connection.scalar(select(deleted).filter_by(fingerprint=hashed)) is not None
-
-
-def twins_in(database: Database, visit: Visit) -> frozenset[int]:
-    """Its photographs whose very picture another visit holds too."""
-    pictures = {photo.id: (photo.fingerprint, photo.page) for photo in visit.photos if photo.fingerprint}
-    wanted = {"fingerprints": [sampled for sampled, _ in pictures.values()], "visit": visit.id}
-    with database.reading() as connection:
-        elsewhere = set(map(tuple, connection.execute(_ELSEWHERE, wanted)))
-    return frozenset(number for number, picture in pictures.items() if picture in elsewhere)
 
 
 def needed_digests(database: Database) -> set[str]:

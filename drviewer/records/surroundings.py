@@ -3,15 +3,32 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from sqlalchemy import bindparam, exists, select
+
 from drviewer.records.cameras import cameras_of
 from drviewer.records.database import Database
 from drviewer.records.documents import Document, documents_of
+from drviewer.records.labels import KEYS
 from drviewer.records.progression import last_photographs
-from drviewer.records.reversal import can_reverse
-from drviewer.records.sources import twins_in
+from drviewer.records.schema import documents, filings, photographs
 from drviewer.records.values import PhotoRecord
 from drviewer.records.visit import Visit
 from drviewer.records.visits import load_visit
+
+_OTHERS = photographs.alias("others")
+_TWINS = select(photographs.c.id).where(
+    photographs.c.visit == bindparam("visit"),
+    photographs.c.fingerprint != "",
+    exists().where(
+        _OTHERS.c.fingerprint == photographs.c.fingerprint,
+        _OTHERS.c.page == photographs.c.page,
+        _OTHERS.c.visit != photographs.c.visit,
+    ),
+)
+_FILED = select(filings.c.change).where(filings.c.visit == bindparam("visit"))
+_NAMED = (
+    select(documents.c.id).join(KEYS, KEYS.c.label == documents.c.label).where(KEYS.c.patient == bindparam("patient"))
+)
 
 
 class Surroundings(NamedTuple):
@@ -38,6 +55,8 @@ def load_opened(database: Database, number: int) -> OpenedVisit:
 
 
 def surroundings_of(database: Database, visit: Visit) -> Surroundings:
-    with database.reading():
-        documents = tuple(documents_of(database, visit.patient_id))
-        return Surroundings(twins_in(database, visit), documents, can_reverse(database, visit.id))
+    """Most patients have no document, and then a server is asked once."""
+    wanted = {"visit": visit.id, "patient": visit.patient_id}
+    twins, filed, named = database.gather([_TWINS, _FILED, _NAMED], wanted)
+    theirs = documents_of(database, visit.patient_id) if named else []
+    return Surroundings(frozenset(row.id for row in twins), tuple(theirs), bool(filed))

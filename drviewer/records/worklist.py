@@ -19,7 +19,7 @@ from drviewer.clinical.policy import Policy
 from drviewer.clinical.verdicts import Ground
 from drviewer.imaging.problems import Problem
 from drviewer.records import stored
-from drviewer.records.clock import tick
+from drviewer.records.clock import ADVANCE
 from drviewer.records.database import Database
 from drviewer.records.errors import RecordsError, decoding
 from drviewer.records.schema import clock, patients, removals, visits
@@ -38,6 +38,7 @@ _REMOVED = select(removals.c.visit).where(removals.c.revision > bindparam("since
 _NOT_DONE = _DIGESTS.where(~visits.c.done)
 _DONE = _DIGESTS.where(visits.c.done, visits.c.id < bindparam("below")).order_by(visits.c.id.desc()).limit(PAGE)
 _SAVE = update(visits).where(visits.c.id == bindparam("visit"))
+_SAVE_AS_NEWEST = _SAVE.values(revision=select(clock.c.revision).scalar_subquery())
 
 
 class FollowUp(Struct, frozen=True, array_like=True, gc=False):
@@ -152,11 +153,11 @@ def arrival(row: Row) -> tuple[float, ...]:
 
 
 def changes_since(database: Database, since: int = -1) -> Changes:
-    with database.reading(), decoding(tr("The worklist cannot be read")):
+    with decoding(tr("The worklist cannot be read")):
         (now,), digests, removed = database.gather([_CLOCK, _CHANGED, _REMOVED], {"since": since})
         afresh = now.last_removal > since
         if afresh and since >= 0:
-            (digests,) = database.gather([_CHANGED], {"since": -1})
+            (now,), digests = database.gather([_CLOCK, _CHANGED], {"since": -1})
     rows = _unsealed(database, digests)
     gone = [row.visit for row in removed]
     return Changes(now.revision, rows, afresh, now.last_settings > since, now.last_restore > since, gone)
@@ -179,7 +180,8 @@ def refresh(database: Database, visit: int) -> None:
     """End every change to a visit with this, in the change's transaction."""
     with database.writing() as connection:
         row = _row(load_visit(database, visit, whole=False))
-        connection.execute(_SAVE, {"visit": visit, "revision": tick(connection), **_cached(row)})
+        connection.execute(ADVANCE)
+        connection.execute(_SAVE_AS_NEWEST, {"visit": visit, **_cached(row)})
 
 
 def _cached(row: Row) -> dict[str, object]:

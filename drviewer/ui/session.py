@@ -195,10 +195,10 @@ class Session(QObject):
             opened = self._read(visit)
             if opened and self.database.is_shared:  # nothing is shown that the audit trail does not tell of
                 log(self.database, opened.visit.id, self.reader, "opened")
-                self._polled_commits += 1  # no window needs to hear of it
         except RecordsError as error:
             self.noticed.emit(str(error))
             return
+        self._polled_commits = self.database.commits  # this visit is as it stands, and the feed brings the others' rows
         self.view.asked_for.clear()
         self.lesion = None
         self.lesion_limits = {}

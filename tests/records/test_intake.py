@@ -15,7 +15,8 @@ from drviewer.records.analyses import analyse_again, store_findings, waiting
 from drviewer.records.errors import RecordsError
 from drviewer.records.photographs import retry_files, take_in
 from drviewer.records.queue import AnalysisQueue
-from drviewer.records.sources import read_photo, twins_in
+from drviewer.records.sources import read_photo
+from drviewer.records.surroundings import surroundings_of
 from drviewer.records.visits import load_photo, load_visit
 from tests.clinic import (
     DAY,
@@ -98,7 +99,10 @@ def test_a_half_written_file_is_replaced_by_the_whole_one(database, folder, anal
 def test_one_picture_under_two_patients_is_shown_for_both_and_flagged(database, folder):
     shutil.copytree(folder / "Smith", folder / "Jones")
     visits, _ = open_folder(database, folder)
-    assert [(visit.patient, len(twins_in(database, visit))) for visit in visits] == [("Jones", 1), ("Smith", 1)]
+    assert [(visit.patient, len(surroundings_of(database, visit).twins)) for visit in visits] == [
+        ("Jones", 1),
+        ("Smith", 1),
+    ]
 
 
 def test_a_drive_that_is_gone_loses_nothing(database, folder, tmp_path):
@@ -136,7 +140,7 @@ def test_a_file_that_is_renamed_for_another_patient_is_theirs_too(database, tmp_
     correct(database, visit, grade=3)
     path.rename(path.with_name("102_OD_2.jpg"))
     (other,), analysed = open_folder(database, path.parent)
-    assert (other.patient, analysed, len(twins_in(database, other))) == ("102", 1, 1)
+    assert (other.patient, analysed, len(surroundings_of(database, other).twins)) == ("102", 1, 1)
 
 
 def test_an_entry_of_a_list_stands_for_one_picture(database, tmp_path):

@@ -11,7 +11,8 @@ from drviewer.records.audit import audit_trail
 from drviewer.records.errors import RecordsError
 from drviewer.records.patients import delete_patient
 from drviewer.records.registrations import registrations_of
-from drviewer.records.reversal import can_reverse, reverse_filing
+from drviewer.records.reversal import reverse_filing
+from drviewer.records.surroundings import surroundings_of
 from drviewer.records.visits import load_photo, load_visit, load_visits
 from tests.clinic import FIRST, add_photo, add_visit, outcome, rows, sign
 from tests.peers import add_dicom_visit, save_study
@@ -27,6 +28,10 @@ FILINGS = {
 
 
 @pytest.fixture
+def can_reverse(database, visit):
+    return surroundings_of(database, load_visit(database, visit)).can_reverse
+
+
 def visits(database):
     added = add_visit(database, "A"), add_visit(database, "A", 3, date=LATER), add_visit(database, "B", 4)
     return [sign(database, visit) for visit in added]

@@ -88,8 +88,9 @@ class ServerDatabase(Database):
         return self._transaction(True, tr("The change was not saved"), takes_turn=False)
 
     def gather(self, queries: Sequence[Select], parameters: Mapping[str, Any]) -> list[Sequence[Any]]:
+        is_alone = not self._outer()
         with self.reading() as connection:
-            return engine.gather(connection, queries, parameters)
+            return engine.gather(connection, queries, parameters, and_end=is_alone)
 
     def claims(self, purpose: Purpose) -> Claims:
         self._claims.add(claims := ServerClaims(self._dial, purpose))

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any, cast
 
 import psycopg
+from psycopg.pq import TransactionStatus
 from sqlalchemy import Connection, Engine, Select, create_engine, event
 from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
 from sqlalchemy.sql.compiler import SQLCompiler
@@ -16,6 +17,7 @@ from drviewer.records.postgres.wire import Statement, Wire
 from drviewer.translation import tr
 
 _IDLE_CONNECTIONS = 3
+_COMMIT: Statement = ("COMMIT", None)
 _DIALECT = PGDialect_psycopg(paramstyle="pyformat")
 
 
@@ -59,10 +61,14 @@ def transaction(engine: Engine, writing: bool, *opening: Statement) -> Iterator[
             raise
 
 
-def gather(connection: Connection, queries: Sequence[Select], parameters: Mapping[str, Any]) -> list[Sequence[Any]]:
+def gather(
+    connection: Connection, queries: Sequence[Select], parameters: Mapping[str, Any], and_end: bool
+) -> list[Sequence[Any]]:
+    """With `and_end`, the transaction begins and ends in the same round trip."""
     expanded = [_compiled(query).construct_expanded_state(dict(parameters)) for query in queries]
-    cursors = wire_of(connection).ask([(each.statement, each.parameters) for each in expanded])
-    return [cursor.fetchall() for cursor in cursors]
+    statements: list[Statement] = [(each.statement, each.parameters) for each in expanded]
+    cursors = wire_of(connection).ask([*statements, _COMMIT] if and_end else statements)
+    return [cursor.fetchall() for cursor in cursors[: len(queries)]]
 
 
 @lru_cache(maxsize=100)
@@ -71,8 +77,10 @@ def _compiled(query: Select) -> SQLCompiler:
 
 
 def _commit(wire: Wire, writing: bool) -> None:
+    if not wire.held and wire.info.transaction_status == TransactionStatus.IDLE:  # `gather` has ended it
+        return
     try:
-        (answer,) = wire.ask([("COMMIT", None)])
+        (answer,) = wire.ask([_COMMIT])
     except psycopg.Error as error:
         if writing and is_gone(error):
             text = tr("The server did not confirm the change. When it is back, look whether the change was saved.")

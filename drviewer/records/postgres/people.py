@@ -39,8 +39,8 @@ def signed_in_person(database: Database) -> Person | None:
 
 
 def presences(database: Database) -> list[Presence]:
-    with database.reading() as connection:
-        return [Presence(*row) for row in connection.execute(_BEING_READ)]
+    (rows,) = database.gather([_BEING_READ], {})
+    return [Presence(*row) for row in rows]
 
 
 def list_people(database: Database) -> list[Person]:

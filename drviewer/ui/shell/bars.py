@@ -131,26 +131,38 @@ class UrgentReferrals(QToolButton):
         super().__init__()
         theme.configured(self, objectName="urgent", focusPolicy=Qt.FocusPolicy.NoFocus)
         self._session = session
+        self._pressing: set[int] = set()
+        self._day = datetime.date.today()
         self._clock = QTimer(self, interval=_MINUTE)  # a referral becomes late while the window stands open
-        for signal in (session.rows_changed, self._clock.timeout):
-            signal.connect(self._count)
+        self._clock.timeout.connect(self._follow_the_day)
+        session.rows_changed.connect(self._count)
         session.rows_replaced.connect(self._follow)
         self._clock.start()
 
     def _follow(self, replaced: list[tuple[Row | None, Row | None]]) -> None:
-        if recalls.urgent_entries(row for pair in replaced for row in pair if row):
-            self._count()
+        self._pressing -= {before.id for before, _ in replaced if before}
+        self._add(after for _, after in replaced if after)
 
     def _count(self) -> None:
+        self._pressing = set()
+        self._add(self._session.rows.values())
+
+    def _add(self, rows: Iterable[Row]) -> None:
         session = self._session
-        today = datetime.date.today()
-        pressing = [
-            entry for entry in recalls.urgent_entries(session.rows.values()) if recalls.needs_action(entry, today)
-        ]
-        if session.second_reading:  # the count must not tell the reader what is in their list
-            pressing = [entry for entry in pressing if not session.is_for_second_reading(entry.row)]
-        self.setText(urgent_text(len(pressing)))
-        self.setVisible(bool(pressing))
+        self._pressing |= {
+            entry.row.id
+            for entry in recalls.urgent_entries(rows)
+            # The count must not tell a second reader what is in their list.
+            if recalls.needs_action(entry, self._day)
+            and not (session.second_reading and session.is_for_second_reading(entry.row))
+        }
+        self.setText(urgent_text(len(self._pressing)))
+        self.setVisible(bool(self._pressing))
+
+    def _follow_the_day(self) -> None:
+        if self._day != datetime.date.today():
+            self._day = datetime.date.today()
+            self._count()
 
 
 class OutboxButton(QToolButton):
