@@ -34,19 +34,20 @@ class Watch:
     def run(self) -> NoReturn:
         """It outlasts a server that is away, or a disk that is full."""
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # as a service manager stops it
-        self._say_once(f"watching; device: {self._analyser.engine.device_name}")
+        watching = f"watching; device: {self._analyser.engine.device_name}"
+        self._queue.resume_rechecks()
+        self._say_once(watching)
         while True:
             try:
-                self.turn()
+                self._turn()
+                self._say_once(watching)
             except RecordsError as error:
                 self._say_once(str(error))
             time.sleep(_TURN_SECONDS)
 
-    def turn(self) -> None:
+    def _turn(self) -> None:
         self._look_if_due()
         self._queue.resume()
-        self._queue.resume_rechecks()
-        self._say_once(f"watching; device: {self._analyser.engine.device_name}")
         for _ in self._queue.drain(self._analyser):
             self._look_if_due()
 

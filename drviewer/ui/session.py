@@ -116,7 +116,7 @@ class Session(QObject):
             self.second_reading = False
             self._show(None, None)
         elif self.visit and self._bears_on(self.visit, changes):
-            self._show(self._read(self.visit.id), self.photo.id if self.photo and not self._follows_outcome else None)
+            self._reload(self.visit)
         elif self.visit:
             self.surroundings = surroundings or surroundings_of(self.database, self.visit)
         self.revision = changes.revision
@@ -392,6 +392,15 @@ class Session(QObject):
         if spoken or said.ungradable or said.set_aside:
             return review.lesions(photo)
         return marked_lesions(photo.findings, said)
+
+    def _reload(self, before: Visit) -> None:
+        """A reader whose visit a colleague signs must not take that for their own work."""
+        reading, was_open = self.reading, self.is_open
+        self._show(self._read(before.id), self.photo.id if self.photo and not self._follows_outcome else None)
+        for signature in self.visit.signatures[len(before.signatures) :] if self.visit and was_open else ():
+            if signature.reading == reading and signature.reader != self.reader and self.database.is_shared:
+                text = tr("{} has just signed this reading. Any changes that you made to it are in the audit trail.")
+                self.noticed.emit(text.format(signature.reader))
 
     def _read(self, visit: int | None) -> OpenedVisit | None:
         """Raises only while the server is away, as what is on screen then stays."""

@@ -183,9 +183,7 @@ def measure_kills(server, owner, colleagues):
             visit = load_visit(database, number, whole=False)
             marks = visit.draft(1, name).correction(visit.photos[0]).marks
             lost += visit.signers.get(1) != name if kind == "signed" else mark not in marks
-    print(
-        f"9 clients killed one by one, the server 3 times, then all 8: {lost} of {len(confirmed)} confirmed changes lost"
-    )
+    print(f"Killed 9 clients, the server 3 times, then all 8: {lost} of {len(confirmed)} confirmed changes lost")
 
 
 def prepare(server, photographs):

@@ -3,7 +3,6 @@
 import datetime
 from contextlib import closing
 
-import psycopg
 import pytest
 from msgspec.structs import replace
 
@@ -104,6 +103,8 @@ def clinic(owner, desk):
 
 def accepted(address, statements):
     """Each is judged as at a commit, and then taken back."""
+    import psycopg  # only where there is a server
+
     passed = []
     with plain_connection(address) as connection:
         for statement in statements:

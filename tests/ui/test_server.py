@@ -9,6 +9,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from drviewer.clinical.arbitration import State
+from drviewer.presentation.events import event_text
 from drviewer.records.audit import audit_trail
 from drviewer.records.patients import delete_patient
 from drviewer.records.place import connect, locate
@@ -72,6 +73,10 @@ def test_readers_pass_each_other_by_and_see_each_other_s_work(owner, desk, sit):
         (SECOND, "opened"),
         (FIRST, "opened"),
     ]
+    first.press("1")
+    second.press("Return")
+    first.wait(lambda: first.window.notice.text.text().startswith(f"{SECOND} has just signed"))
+    assert "grade – → 1" in [event_text(event).partition(": ")[2] for event in audit_trail(owner, routine.id)]
     delete_patient(owner, routine.patient_id, "")
     first.wait(lambda: first.listed == ["A", "B", "Done"] and first.session.visit is None)
 
@@ -115,7 +120,7 @@ def test_a_window_says_that_the_server_is_away_and_goes_on_by_itself(owner, desk
         user.wait(user.window.trouble.isVisible)
         assert user.window.editor.said.grade is None and not user.window.action["grade_3"].isEnabled()
         user.press("Return", "Down", "+")
-        assert user.session.visit.id == visit.id and "cannot be reached" in user.window.notice.text.text()
+        assert user.session.visit.id == visit.id and "did not answer" in user.window.notice.text.text()
         user.window.open_paths([save(healthy(300), tmp_path / "in" / "1001_OS_20260302.jpg")])
         user.wait(lambda: not user.window.arrivals.background.jobs)
         add_photo(owner, "B", "OS", None)

@@ -31,7 +31,7 @@ def is_gone(error: psycopg.Error) -> bool:
 
 
 def unreachable(what: str) -> UnreachableError:
-    return UnreachableError(tr("{}: the server cannot be reached.").format(what))
+    return UnreachableError(tr("{}: the server did not answer.").format(what))
 
 
 def refusal_to_connect(error: psycopg.Error, title: str) -> RecordsError:

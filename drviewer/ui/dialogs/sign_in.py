@@ -68,6 +68,7 @@ class SignInDialog(Dialog):
 
     def _refuse(self, problem: str) -> None:
         self.problem.setText(problem)
+        self.resize(self.width(), self.heightForWidth(self.width()))  # a server's reason can take several lines
         self.box.button(Button.Ok).setEnabled(True)
         self.password.selectAll()
         self.password.setFocus()

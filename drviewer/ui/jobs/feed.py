@@ -84,7 +84,7 @@ class Feed(QObject):
         while not self.background.stopping.is_set():
             try:
                 rows = done_rows(self._database, below)
-            except UnreachableError:
+            except RecordsError:  # the other thread says what is wrong
                 self.background.stopping.wait(_PAUSE_SECONDS)
                 continue
             self._paged.emit(rows)

@@ -203,13 +203,15 @@ class StatusBar(QStatusBar):
 
 
 class Welcome(QWidget):
-    def __init__(self, actions: Mapping[str, QAction]) -> None:
+    def __init__(self, actions: Mapping[str, QAction], is_shared: bool) -> None:
         super().__init__()
         self.buttons = {
             name: QPushButton(actions[name].text()) for name in ("open_folder", "open_files", "open_sample")
         }
         self.buttons["open_folder"].setObjectName("primary")
         hint = tr("Drop photographs or patient folders here.\nEverything is analysed on this computer.")
+        if is_shared:
+            hint = tr("Drop photographs or patient folders here.\nThey are kept on the clinic's server.")
         layout = QVBoxLayout(self)
         layout.setSpacing(10)
         layout.addStretch()

@@ -78,7 +78,7 @@ class MainWindow(QMainWindow):
         self.status.insertPermanentWidget(0, self.urgent)
         self.outbox = OutboxButton(self.dispatch)
         self.status.insertPermanentWidget(1, self.outbox)
-        self.welcome = Welcome(self.action)
+        self.welcome = Welcome(self.action, database.is_shared)
         self.toolbar = Toolbar(session, self.commands.values(), self.action)
         self._paused = False
         self.retraining: RetrainDialog | None = None
@@ -89,6 +89,7 @@ class MainWindow(QMainWindow):
         session.noticed.connect(self.notice.say)
         session.changed.connect(self._refresh)
         session.restored.connect(self.resume)
+        session.reconnected.connect(self.reception.update)
         self.viewer.images.background.failed.connect(self.notice.say)
         self.file_commands.reported.connect(self._report)
         self.arrivals.arrived.connect(self._analyse_arrivals)
