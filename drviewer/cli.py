@@ -151,6 +151,8 @@ def _import(arguments: Sequence[str]) -> int:
     options = parser.parse_args(arguments)
     if not options.paths and not options.watch:
         parser.error("give a PATH, or --watch")
+    if options.watch and any(map(os.path.isfile, options.paths)):
+        parser.error("--watch takes folders, and no files")
 
     from drviewer.analysis import Analyser, ModelError
     from drviewer.commands.watching import Watch
@@ -175,11 +177,8 @@ def _import(arguments: Sequence[str]) -> int:
             analyser = Analyser(models, options.device or settings.device, say, processes=True)
             keep_earlier_photographs(database)
             if options.watch:
-                folders = [path for path in options.paths if not os.path.isfile(path)]
-                files = Discovery(list_files(set(options.paths) - set(folders)), rules, settings.sources)
-                list(take_in_chunks(database, files.sources()))
                 discover = partial(Discovery, rules=rules, remembered=settings.sources)
-                Watch(database, analyser, folders, discover).run()
+                Watch(database, analyser, options.paths, discover).run()
             listing = list_files([path for path in options.paths if path not in absent])
             discovery = Discovery(listing, rules, settings.sources, settings.watched_folder)
             filed = sum(map(len, take_in_chunks(database, discovery.sources())))

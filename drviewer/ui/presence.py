@@ -33,8 +33,8 @@ class Marks:
         """Returns whether others' marks have changed."""
         before = self.others
         self.others = {each.visit: each.reader for each in presences if not self._claims.is_own(each.holder)}
-        if not any(self._claims.is_own(each.holder) for each in presences):
-            self._own = None  # the server has lost it, so it is taken again
+        # The server's word, so that a mark that it has lost is taken again.
+        self._own = next((each.visit for each in presences if self._claims.is_own(each.holder)), None)
         return self.others != before
 
     def forget(self) -> None:

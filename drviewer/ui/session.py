@@ -27,6 +27,7 @@ from drviewer.records.values import PhotoRecord
 from drviewer.records.visit import Visit
 from drviewer.records.visits import NoSuchRecordError
 from drviewer.records.worklist import Changes, Row, changes_since, waiting_rows
+from drviewer.translation import tr
 from drviewer.ui.presence import Marks
 from drviewer.ui.view_options import EXPLANATION, HEATMAPS, Layer, ViewOptions
 

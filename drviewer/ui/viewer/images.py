@@ -18,7 +18,7 @@ from drviewer.imaging.frame import Box
 from drviewer.imaging.photograph import Pixels
 from drviewer.imaging.problems import UnreadableError
 from drviewer.presentation.drawing import as_image
-from drviewer.records.errors import UnreachableError
+from drviewer.records.errors import RecordsError, UnreachableError
 from drviewer.records.sources import read_photo
 from drviewer.records.values import PhotoRecord
 from drviewer.translation import tr
@@ -129,6 +129,8 @@ def _load(photo: PhotoRecord, adjustment: Adjustment) -> DisplayImage | Failure:
         return Failure(str(error), unreadable=True)
     except UnreachableError:
         return Failure(tr("it will be shown when the server is back"), unreadable=False, passes=True)
+    except RecordsError as error:
+        return Failure(str(error), unreadable=False)
     except Exception as error:  # or it would count as loading for ever
         log_error(error)
         return Failure(tr("it cannot be shown ({})").format(type(error).__name__), unreadable=False)
