@@ -63,7 +63,8 @@ class Background:
         return {name: value for row in layers for name, value in dict(row.details or {}).items()}
 
     def steps(self, visit: Any) -> tuple[Step, ...]:
-        return tuple(msgspec.convert(row._asdict(), Step) for row in self._steps[visit.id])
+        fields = ({name: getattr(row, name) for name in Step.__struct_fields__} for row in self._steps[visit.id])
+        return tuple(msgspec.convert(each, Step) for each in fields)
 
     def last_visit(self, visit: Any) -> EarlierVisit | None:
         before = [row for row in self._dated[visit.patient] if row.date < visit.date]

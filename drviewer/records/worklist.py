@@ -30,13 +30,13 @@ from drviewer.translation import tr
 
 UNSIGNED = frozenset((State.ANALYSING, State.TO_READ, State.REOPENED, State.LOOK_AGAIN))
 
-PAGE = 5000  # rows
+_PAGE = 5000  # rows
 _CLOCK = select(clock)
 _DIGESTS = select(*visits.c["id", "digest"])
 _CHANGED = _DIGESTS.where(visits.c.revision > bindparam("since")).order_by(visits.c.revision, visits.c.id)
 _REMOVED = select(removals.c.visit).where(removals.c.revision > bindparam("since"))
 _NOT_DONE = _DIGESTS.where(~visits.c.done)
-_DONE = _DIGESTS.where(visits.c.done, visits.c.id < bindparam("below")).order_by(visits.c.id.desc()).limit(PAGE)
+_DONE = _DIGESTS.where(visits.c.done, visits.c.id < bindparam("below")).order_by(visits.c.id.desc()).limit(_PAGE)
 _SAVE = update(visits).where(visits.c.id == bindparam("visit"))
 _SAVE_AS_NEWEST = _SAVE.values(revision=select(clock.c.revision).scalar_subquery())
 
@@ -155,12 +155,14 @@ def arrival(row: Row) -> tuple[float, ...]:
 def changes_since(database: Database, since: int = -1) -> Changes:
     with decoding(tr("The worklist cannot be read")):
         (now,), digests, removed = database.gather([_CLOCK, _CHANGED, _REMOVED], {"since": since})
-        afresh = now.last_removal > since
+        went_back = now.revision < since  # a server has been restored from its own backup
+        afresh = now.last_removal > since or went_back
         if afresh and since >= 0:
             (now,), digests = database.gather([_CLOCK, _CHANGED], {"since": -1})
     rows = _unsealed(database, digests)
     gone = [row.visit for row in removed]
-    return Changes(now.revision, rows, afresh, now.last_settings > since, now.last_restore > since, gone)
+    settings, restored = (went_back or last > since for last in (now.last_settings, now.last_restore))
+    return Changes(now.revision, rows, afresh, settings, restored, gone)
 
 
 def waiting_rows(database: Database) -> Changes:

@@ -51,6 +51,12 @@ def test_a_visit_that_goes_or_comes_back_reloads_no_other_row(database):
         assert listed == {row.id: row for row in rows(database)}
 
 
+def test_a_window_that_is_ahead_of_the_records_starts_afresh(database):
+    add_visit(database, "A")
+    changes = changes_since(database, changes_since(database).revision + 1)
+    assert changes.afresh and changes.restored and changes.rows == rows(database)
+
+
 def test_what_waits_for_a_reader_can_be_loaded_first(database):
     sign(database, add_visit(database, "Signed"))
     add_visit(database, "To read")
