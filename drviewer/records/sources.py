@@ -94,7 +94,9 @@ def note_missing(database: Database, seen: PhotoRecord) -> None:
     """An analysed photograph cannot be shown. A signature that was made while it could stays as it is."""
     with database.writing() as connection:
         photo = next(load_photos(database, [seen.id], whole=False), None)
-        if not photo or photo.trouble or not photo.findings or (photo.file, photo.page) != (seen.file, seen.page):
+        if not photo or photo.trouble or not photo.findings:
+            return
+        if (photo.digest or photo.path, photo.page) != (seen.digest or seen.path, seen.page):
             return
         connection.execute(update(photographs).where(photographs.c.id == photo.id).values(trouble="missing"))
         log(database, photo.visit, "", "missing", photo=photo.id, file=photo.name)

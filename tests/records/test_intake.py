@@ -99,10 +99,8 @@ def test_a_half_written_file_is_replaced_by_the_whole_one(database, folder, anal
 def test_one_picture_under_two_patients_is_shown_for_both_and_flagged(database, folder):
     shutil.copytree(folder / "Smith", folder / "Jones")
     visits, _ = open_folder(database, folder)
-    assert [(visit.patient, len(surroundings_of(database, visit).twins)) for visit in visits] == [
-        ("Jones", 1),
-        ("Smith", 1),
-    ]
+    flagged = [(visit.patient, visit.photos[0].id in surroundings_of(database, visit).twins) for visit in visits]
+    assert flagged == [("Jones", True), ("Smith", True)]
 
 
 def test_a_drive_that_is_gone_loses_nothing(database, folder, tmp_path):

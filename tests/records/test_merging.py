@@ -27,11 +27,11 @@ FILINGS = {
 }
 
 
-@pytest.fixture
 def can_reverse(database, visit):
     return surroundings_of(database, load_visit(database, visit)).can_reverse
 
 
+@pytest.fixture
 def visits(database):
     added = add_visit(database, "A"), add_visit(database, "A", 3, date=LATER), add_visit(database, "B", 4)
     return [sign(database, visit) for visit in added]
