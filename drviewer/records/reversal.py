@@ -65,11 +65,6 @@ def reversible(database: Database, numbers: Collection[int]) -> Iterator[None]:
         )
 
 
-def can_reverse(database: Database, visit: int) -> bool:
-    with database.reading() as connection:
-        return connection.scalar(select(filings.c.change).filter_by(visit=visit).limit(1)) is not None
-
-
 def reverse_filing(database: Database, visit: int, reader: str) -> None:
     """Take back the last filing by hand that touched this visit. Its signatures return, unless more was done since."""
     with database.writing() as connection:
@@ -180,9 +175,11 @@ def _state(connection: Connection, numbers: Collection[int]) -> dict[str, Rows]:
         "readings": select(readings),
         **{table.name: select(*table.c["id", "visit", "patient"]) for table in OF_VISIT_AND_PATIENT},
     }
-    state = {"visits": _rows(connection, statements.pop("visits"))}
+    state = {"visits": _rows(connection, statements.pop("visits").order_by(visits.c.id))}
     for name, statement in statements.items():
-        state[name] = _rows(connection, statement.where(statement.selected_columns.visit.in_(numbers)))
+        columns = statement.selected_columns
+        in_order = statement.order_by(columns.visit, *(column for column in columns if column.primary_key))
+        state[name] = _rows(connection, in_order.where(columns.visit.in_(numbers)))
     return state
 
 

@@ -15,9 +15,23 @@ from drviewer.records.analyses import analyse_again, store_findings, waiting
 from drviewer.records.errors import RecordsError
 from drviewer.records.photographs import retry_files, take_in
 from drviewer.records.queue import AnalysisQueue
-from drviewer.records.sources import read_photo, twins
+from drviewer.records.sources import read_photo
+from drviewer.records.surroundings import surroundings_of
 from drviewer.records.visits import load_photo, load_visit
-from tests.clinic import DAY, FIRST, add_photo, add_visit, correct, findings, outcome, rows, sign, unreadable
+from tests.clinic import (
+    DAY,
+    FIRST,
+    add_photo,
+    add_visit,
+    correct,
+    findings,
+    kept_files,
+    lose_copy,
+    outcome,
+    rows,
+    sign,
+    unreadable,
+)
 from tests.pictures import diseased, healthy, mirrored, save
 
 
@@ -85,7 +99,8 @@ def test_a_half_written_file_is_replaced_by_the_whole_one(database, folder, anal
 def test_one_picture_under_two_patients_is_shown_for_both_and_flagged(database, folder):
     shutil.copytree(folder / "Smith", folder / "Jones")
     visits, _ = open_folder(database, folder)
-    assert [(visit.patient, twins(database, visit.photos[0])) for visit in visits] == [("Jones", 1), ("Smith", 1)]
+    flagged = [(visit.patient, visit.photos[0].id in surroundings_of(database, visit).twins) for visit in visits]
+    assert flagged == [("Jones", True), ("Smith", True)]
 
 
 def test_a_drive_that_is_gone_loses_nothing(database, folder, tmp_path):
@@ -103,7 +118,7 @@ def test_a_reused_card_leaves_the_urgent_result_and_its_photograph(database, tmp
     save(healthy(310), card / "1_OD.jpg")
     (later,), _ = open_folder(database, card)
     earlier = load_visit(database, load_photo(database, urgent).visit)
-    assert outcome(earlier) == Outcome.URGENT and earlier.photos[0].file.read_bytes() == first
+    assert outcome(earlier) == Outcome.URGENT and earlier.photos[0].fetch().read_bytes() == first
     assert later.patient_id != earlier.patient_id
 
 
@@ -123,7 +138,7 @@ def test_a_file_that_is_renamed_for_another_patient_is_theirs_too(database, tmp_
     correct(database, visit, grade=3)
     path.rename(path.with_name("102_OD_2.jpg"))
     (other,), analysed = open_folder(database, path.parent)
-    assert (other.patient, analysed, twins(database, other.photos[0])) == ("102", 1, 1)
+    assert (other.patient, analysed, len(surroundings_of(database, other).twins)) == ("102", 1, 1)
 
 
 def test_an_entry_of_a_list_stands_for_one_picture(database, tmp_path):
@@ -143,7 +158,7 @@ def test_each_retina_of_a_picture_has_its_record(database, analyser, tmp_path):
         visit = load_visit(database, load_photo(database, number).visit)
         analyse_again(database, visit.id)
         assert [(photo.eye, photo.findings.referable) for photo in visit.photos] == [("OD", False), ("OS", True)]
-    assert outcome(visit) >= Outcome.REFER and len(list(database.store.files())) == 1
+    assert outcome(visit) >= Outcome.REFER and len(kept_files(database)) == 1
     assert not read_photo(visit.photos[0]).pixels[:, len(sick) :].any()
 
 
@@ -181,12 +196,12 @@ def test_another_day_s_picture_does_not_stand_in_for_one_that_failed(database):
 
 def test_a_copy_that_goes_before_the_signature_bars_routine_until_it_is_back(database):
     visit = add_visit(database, "A")
-    path = visit.photos[1].file
-    path.rename(path.with_suffix(".away"))
+    content = lose_copy(database, visit.photos[1].digest)
+    visit.photos[1].path.unlink()
     with pytest.raises(RecordsError, match="just changed"):
         sign(database, visit)
     assert rows(database)[0].ground == Ground.MISSING
-    path.with_suffix(".away").rename(path)
+    database.store.put(content)
     assert retry_files(database)
     store_findings(database, load_photo(database, *waiting(database)), findings(0))
     assert outcome(sign(database, visit, FIRST)) == Outcome.ROUTINE
@@ -194,7 +209,7 @@ def test_a_copy_that_goes_before_the_signature_bars_routine_until_it_is_back(dat
 
 def test_analysing_again_without_the_copy_keeps_the_findings(database, analyser):
     visit = add_visit(database, "A", 4, None)
-    visit.photos[0].file.unlink()
+    lose_copy(database, visit.photos[0].digest)
     analyse_again(database, visit.id)
     analyse_all(database, analyser)
     visit = load_visit(database, visit.id)

@@ -11,7 +11,8 @@ from drviewer.records.audit import audit_trail
 from drviewer.records.errors import RecordsError
 from drviewer.records.patients import delete_patient
 from drviewer.records.registrations import registrations_of
-from drviewer.records.reversal import can_reverse, reverse_filing
+from drviewer.records.reversal import reverse_filing
+from drviewer.records.surroundings import surroundings_of
 from drviewer.records.visits import load_photo, load_visit, load_visits
 from tests.clinic import FIRST, add_photo, add_visit, outcome, rows, sign
 from tests.peers import add_dicom_visit, save_study
@@ -24,6 +25,10 @@ FILINGS = {
     "split patient": lambda db, a, later, b: filing.split_patient(db, a.id, "C", FIRST),
     "refile": lambda db, a, later, b: filing.refile(db, {a.photos[0].id: "OS"}, FIRST, b.patient_id, b.date),
 }
+
+
+def can_reverse(database, visit):
+    return surroundings_of(database, load_visit(database, visit)).can_reverse
 
 
 @pytest.fixture
