@@ -122,6 +122,8 @@ class Training:
         return torch.compile(function, dynamic=False) if self.recipe.compile else function
 
     def _epochs_since_best(self) -> int:
+        if self.recipe.keep == "last":
+            return 0
         scores = [epoch.score for epoch in reversed(self.history)]
         return int(np.argmax(np.nan_to_num(scores, nan=-np.inf))) if scores else 0
 

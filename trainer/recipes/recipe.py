@@ -58,6 +58,7 @@ class Recipe(ModelConfig, frozen=True, kw_only=True, forbid_unknown_fields=True)
     ema_decay: float = 0.99  # decay of the weights' moving average; 0 for none
     start_share: Share = 0.0  # of the starting model in the final weights, which keeps what it knew
     patience: int = 6  # epochs without gain before stopping early
+    keep: Literal["best", "last"] = "best"  # epoch; a few validation photographs pick among late ones by chance
     imagenet: bool = True
     seed: int = 0
     warm_up: Positive = 0.05  # of all steps, in the cosine schedule

@@ -102,9 +102,10 @@ def test_a_compiled_step_learns_the_same(training, monkeypatch):
     torch.testing.assert_close(*(run.network.state_dict() for run in runs))
 
 
-def test_training_stops_early_and_returns_the_best_epoch(training):
-    run = training("survey", "epochs=9", "patience=2")
-    scores = iter([0.5, 0.9, 0.7, 0.8, 1.0])
+@pytest.mark.parametrize(("keep", "kept", "epochs"), [("best", 1, 4), ("last", 4, 5)])
+def test_training_stops_early_and_returns_the_best_epoch_or_runs_to_the_last(training, keep, kept, epochs):
+    run = training("survey", "epochs=5", "patience=2", f"keep={keep}")
+    scores = iter([0.5, 0.9, 0.7, 0.8, 0.6])
     heads = []
 
     def validate(predict):
@@ -112,7 +113,7 @@ def test_training_stops_early_and_returns_the_best_epoch(training):
         return {run.task.goal: next(scores)}
 
     run.task.validate = validate
-    assert run.run().head.weight.equal(heads[1]) and len(heads) == 4
+    assert run.run().head.weight.equal(heads[kept]) and len(heads) == epochs
 
 
 def test_a_checkpoint_is_resumed_only_with_the_same_recipe_annotations_and_starting_model(training, examples, tmp_path):
