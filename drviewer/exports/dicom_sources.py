@@ -35,8 +35,18 @@ class Study(NamedTuple):
     is_made: bool  # no camera has named it
 
 
+class Checked(NamedTuple):
+    """A visit's photographs, before it is known what the archive accepts."""
+
+    studies: list[Study]  # with the cameras' own objects
+    others: list[PhotoRecord]  # of other formats
+
+
 def studies_of(database: Database, visit: Visit, accepts: Accepts) -> list[Study]:
-    """Photographs of other formats join the study of the first DICOM one, or else get their own."""
+    return plan_studies(database, visit, check_photographs(database, visit), accepts)
+
+
+def check_photographs(database: Database, visit: Visit) -> Checked:
     if not visit.is_signed:
         raise DicomExportError(tr("Sign the review first: an archive keeps what it is sent."))
     studies: dict[str, Study] = {}
@@ -52,11 +62,17 @@ def studies_of(database: Database, visit: Visit, accepts: Accepts) -> list[Study
             study.sources.append(Source(photo, tags, is_made=False))
         else:
             others.append(photo)
-    found = list(studies.values()) or [_new_study(database, visit)]
-    for photo in others:
-        planned = plan_photograph(numbering_key(database), visit, photo, found[0].tags, accepts)
-        found[0].sources.append(Source(photo, planned, is_made=True))
-    return found
+    return Checked(list(studies.values()) or [_new_study(database, visit)], others)
+
+
+def plan_studies(database: Database, visit: Visit, checked: Checked, accepts: Accepts) -> list[Study]:
+    """Photographs of other formats join the study of the first DICOM one, or else get their own."""
+    first, *rest = checked.studies
+    made = [
+        Source(photo, plan_photograph(numbering_key(database), visit, photo, first.tags, accepts), is_made=True)
+        for photo in checked.others
+    ]
+    return [first._replace(sources=first.sources + made), *rest]
 
 
 def _checked_tags(database: Database, visit: Visit, photo: PhotoRecord) -> Dataset:

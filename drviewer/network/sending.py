@@ -10,8 +10,8 @@ from pynetdicom.status import code_to_category
 
 from drviewer.error_log import log_error
 from drviewer.exports.dicom_photographs import PHOTOGRAPH_CLASSES, PLAIN
-from drviewer.exports.dicom_results import RESULT_CLASSES, Part, accepts_anything, parts_of
-from drviewer.exports.dicom_sources import DicomExportError, Study, studies_of
+from drviewer.exports.dicom_results import RESULT_CLASSES, Part, parts_of
+from drviewer.exports.dicom_sources import DicomExportError, Study, check_photographs, plan_studies
 from drviewer.network.connections import PLAIN_SYNTAXES, Peer, archive_of, broken_off, call, offers
 from drviewer.network.errors import NetworkError
 from drviewer.network.likeness import likeness
@@ -64,8 +64,8 @@ def _send(database: Database, line: Line, sending: Sending) -> Sent:
     archive = archive_of(clinic)
     visit = load_visit(database, sending.visit)
     _require_standing(database, sending, visit)
-    originals = studies_of(database, visit, accepts_anything)  # its faults come out even if the archive is away
-    with call(line, archive, _contexts(originals if clinic.archive_originals else [])) as association:
+    checked = check_photographs(database, visit)  # its faults come out even if the archive is away
+    with call(line, archive, _contexts(checked.studies if clinic.archive_originals else [])) as association:
         accepted = {(each.abstract_syntax, each.transfer_syntax[0]) for each in association.accepted_contexts}
         # pynetdicom converts between the two plain encodings.
         accepted |= {(kind, PLAIN) for kind, syntax in accepted if syntax in PLAIN_SYNTAXES}
@@ -74,7 +74,7 @@ def _send(database: Database, line: Line, sending: Sending) -> Sent:
             return (kind, syntax) in accepted
 
         _require_standing(database, sending, outbox.claimed_visit(database, sending))  # connecting can be slow
-        studies = studies_of(database, visit, accepts)
+        studies = plan_studies(database, visit, checked, accepts)
         parts = parts_of(visit, studies, clinic, sending.seed, accepts)
         if not any(part.is_accepted for part in parts):
             raise NetworkError(tr("{} answers, but accepts none of what was offered.").format(archive))
@@ -118,7 +118,7 @@ def _deliver(
 
 
 def _contexts(originals: Sequence[Study]) -> list[PresentationContext]:
-    sources = [source.tags for study in originals for source in study.sources if not source.is_made]
+    sources = [source.tags for study in originals for source in study.sources]
     kinds = dict.fromkeys((*RESULT_CLASSES, *PHOTOGRAPH_CLASSES, *(tags.SOPClassUID for tags in sources), FIND))
     encoded = {(kind, uid.JPEGBaseline8Bit) for kind in PHOTOGRAPH_CLASSES}
     encoded |= {(tags.SOPClassUID, tags.file_meta.get("TransferSyntaxUID", PLAIN)) for tags in sources}
