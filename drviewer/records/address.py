@@ -1,6 +1,7 @@
 """A server's address, as `postgresql://user@host:port/database`."""
 
 import hashlib
+import os
 import re
 from dataclasses import dataclass, field, replace
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
@@ -8,6 +9,8 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 from drviewer.records.errors import RecordsError
 from drviewer.translation import tr
 
+USUAL_PORT = 5432
+_FILES = ("sslrootcert", "sslcert", "sslkey", "sslcrl", "passfile")  # the options that name one
 _SCHEME = re.compile(r"postgres(ql)?(\+\w+)?:/", re.IGNORECASE)
 
 
@@ -30,7 +33,8 @@ class Address:
 
     @property
     def title(self) -> str:
-        return f"{self.host or 'localhost'}{f':{self.port}' if self.port else ''}/{self.database}"
+        port = "" if self.port in (None, USUAL_PORT) else f":{self.port}"
+        return f"{self.host or 'localhost'}{port}/{self.database}"
 
     @property
     def key(self) -> str:
@@ -60,7 +64,17 @@ def read_address(text: str) -> Address:
     database = options.pop("dbname", unquote(url.path.removeprefix("/")))
     user = options.pop("user", unquote(url.username or ""))
     password = options.pop("password", unquote(url.password or ""))
-    return Address(host, port, database, user, options, password)
+    return Address(host, port, database, user, with_whole_paths(options), password)
+
+
+def with_whole_paths(options: dict[str, str]) -> dict[str, str]:
+    """The address is kept, and the next start may be in another folder. libpq does not know ~."""
+    files = {name: path for name, path in options.items() if name in _FILES and path != "system"}
+    return options | {name: _whole(path) for name, path in files.items()}
+
+
+def _whole(path: str) -> str:
+    return os.path.abspath(os.path.expanduser(path))  # noqa: PTH111  # a Path raises for an unknown ~name
 
 
 def _unreadable() -> RecordsError:

@@ -71,3 +71,22 @@ def test_off_this_computer_the_server_is_verified(monkeypatch, place, environmen
 def test_less_is_refused(mode):
     with pytest.raises(RecordsError, match="needs TLS"):
         parameters_for(read_address(f"postgresql://eyes.example/db?sslmode={mode}"))
+
+
+def test_the_usual_port_names_the_same_server_whether_or_not_it_is_written():
+    """The window always writes it, and the keyring holds a password under the server's title."""
+    with_it, without, other = (read_address(f"postgres://eyes.example{port}/db") for port in (":5432", "", ":5433"))
+    assert with_it.title == without.title != other.title
+
+
+@pytest.mark.parametrize("written", ["server.crt", "~/server.crt"])
+def test_a_certificate_is_found_again_from_any_folder(tmp_path, monkeypatch, written):
+    monkeypatch.chdir(tmp_path)
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    address = read_address(f"postgresql://eyes.example/db?sslrootcert={written}")
+    assert address.options == {"sslrootcert": str(tmp_path / "server.crt")}
+
+
+def test_the_system_s_certificates_are_no_file():
+    assert read_address("postgresql://eyes.example/db?sslrootcert=system").options == {"sslrootcert": "system"}

@@ -7,7 +7,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QSpinBox, QWidget
 
 from drviewer.presentation.server import moved_text
-from drviewer.records.address import Address
+from drviewer.records.address import USUAL_PORT, Address, with_whole_paths
 from drviewer.records.errors import RecordsError
 from drviewer.records.joining import join, move_to_server
 from drviewer.records.place import connect
@@ -15,8 +15,6 @@ from drviewer.translation import tr
 from drviewer.ui.dialogs.fields import with_chooser
 from drviewer.ui.dialogs.sign_in import SignInDialog
 from drviewer.ui.session import Session
-
-_USUAL_PORT = 5432
 
 
 class JoinDialog(SignInDialog):
@@ -33,7 +31,7 @@ class JoinDialog(SignInDialog):
         )
         self.host = QLineEdit(placeholderText=tr("As its certificate names it"))
         self.port = QSpinBox(minimum=1, maximum=65535)
-        self.port.setValue(_USUAL_PORT)
+        self.port.setValue(USUAL_PORT)
         self.name = QLineEdit("drviewer")
         self.certificate = QLineEdit(placeholderText=tr("The file that your administrator gave you"))
         self.form.insertRow(1, tr("Server"), self.host)
@@ -47,7 +45,7 @@ class JoinDialog(SignInDialog):
 
     def entered(self) -> Address:
         certificate = self.certificate.text().strip()
-        options = {"sslrootcert": certificate} if certificate else {}
+        options = with_whole_paths({"sslrootcert": certificate}) if certificate else {}
         return Address(
             self.host.text().strip() or "localhost", self.port.value(), self.name.text().strip(), "", options
         )
