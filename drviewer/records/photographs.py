@@ -16,6 +16,7 @@ from drviewer.records import patients
 from drviewer.records.analyses import queue_analysis
 from drviewer.records.arrival import Arrival, arrive, in_turns, with_twin
 from drviewer.records.audit import log
+from drviewer.records.daily_numbers import counted_here
 from drviewer.records.database import Database
 from drviewer.records.details import note_arrival
 from drviewer.records.labels import known_as
@@ -62,13 +63,16 @@ def take_in(database: Database, sources: Sequence[Source]) -> list[int]:
 
 
 def take_in_chunks(database: Database, sources: Iterable[Source]) -> Iterator[list[int]]:
-    """A visit's photographs stay in one chunk, as far as they come together."""
+    """A visit's photographs stay in one chunk, as far as they come together.
+
+    A file's pages always do, as a watched file that is on record is not looked at again.
+    """
     chunk: list[Source] = []
     size = _FIRST_CHUNK
     for source in sources:
         goes_on = bool(chunk) and source.identity.patient is not None
         goes_on = goes_on and source.identity.patient == chunk[-1].identity.patient and len(chunk) < 2 * _LARGEST_CHUNK
-        if len(chunk) >= size and not goes_on:
+        if len(chunk) >= size and not goes_on and source.path != chunk[-1].path:
             yield take_in(database, chunk)
             chunk = []
             size = min(2 * size, _LARGEST_ON_A_SERVER if database.is_shared else _LARGEST_CHUNK)
@@ -140,6 +144,7 @@ class _Intake:
     def _record(self, arrival: Arrival) -> int:
         if arrival.digest and not self._database.store.has(arrival.digest):
             keep(self._database, arrival.path)  # another window has deleted a patient who had the same bytes
+        arrival = arrival._replace(identity=counted_here(self._database, arrival.identity))
         arrival = self._check_claim(arrival)
         at_path = self._at_path(arrival)
         if not arrival.digest:

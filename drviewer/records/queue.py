@@ -23,7 +23,7 @@ from drviewer.imaging.retinas import isolate
 from drviewer.records.analyses import store_recheck, store_retinas, waiting
 from drviewer.records.cameras import load_cameras
 from drviewer.records.database import Database
-from drviewer.records.errors import UnreachableError
+from drviewer.records.errors import RecordsError, UnreachableError
 from drviewer.records.sources import read_photo
 from drviewer.records.traces import look_for_dust
 from drviewer.records.values import PhotoRecord
@@ -117,14 +117,21 @@ class AnalysisQueue:
 
     def drain(self, analyser: Analyser) -> Iterator[Analysed]:
         """Work until nothing is queued. Yields each photograph once it is stored."""
+        failures: list[RecordsError] = []
 
         def profile(traits: CameraTraits) -> CameraProfile:
-            return load_cameras(self._database).profile(traits)
+            try:
+                return load_cameras(self._database).profile(traits)
+            except RecordsError as error:
+                failures.append(error)
+                raise
 
         try:
             while self.remaining and not self._stopping:  # storing the last ones may queue others
                 with closing(analyser.map(run_job, self._take(), profile, ahead=analyser.engine.workers)) as jobs:
                     for analysed in jobs:
+                        if failures:  # a job has blamed it on its photograph, which must go on waiting
+                            raise failures[0]
                         self._store(analysed)
                         yield analysed
         finally:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from sqlalchemy import Row, bindparam, exists, func, select, union, update
+from sqlalchemy import bindparam, exists, func, select, union, update
 
 from drviewer.files import file_digest, real_path
 from drviewer.imaging.photograph import Photograph
@@ -29,11 +29,18 @@ from drviewer.records.worklist import refresh
 _SAMPLES = 8
 _SAMPLE_BYTES = 8192
 
-_STAMPED = select(*sightings.c["digest", "fingerprint"]).filter_by(path=bindparam("path"), stamp=bindparam("stamp"))
+_STAMPED = select(sightings).filter_by(path=bindparam("path"), stamp=bindparam("stamp"))
+# A photograph has no sighting of its own bytes once its file has been written over by a twin.
+_HOLDERS = (sightings, documents, photographs)
 
 
 class Kept(NamedTuple):
     digest: str
+    fingerprint: str
+
+
+class Seen(NamedTuple):
+    digest: str | None  # None if no copy was kept
     fingerprint: str
 
 
@@ -67,11 +74,14 @@ def keep(database: Database, path: Path) -> Kept | None:
 
 def release(database: Database, digests: Iterable[str | None]) -> None:
     """Remove the copies that no record needs. It takes the writers' turn, as another may be about to use one."""
+    unneeded = set(filter(None, digests))
     with database.writing() as connection:
-        for digest in filter(None, digests):
-            if not any(connection.scalar(select(exists().where(t.c.digest == digest))) for t in (sightings, documents)):
-                database.store.remove(digest)
-                discard(received_folder(database) / waiting_name(digest))
+        for table in _HOLDERS:
+            if unneeded:
+                unneeded -= set(connection.scalars(select(table.c.digest).where(table.c.digest.in_(unneeded))))
+        for digest in unneeded:
+            database.store.remove(digest)
+            discard(received_folder(database) / waiting_name(digest))
 
 
 def read_photo(photo: PhotoRecord, may_halve: bool = False) -> Photograph:
@@ -141,10 +151,13 @@ def is_source(database: Database, path: Path) -> bool:
         return connection.scalar(select(sightings.c.photograph).where(sightings.c.path.in_(names))) is not None
 
 
-def seen_as(database: Database, path: Path, stamp: str) -> list[Row]:
-    """The digest and fingerprint of each sighting of a file with this stamp."""
+def seen_as(database: Database, path: Path, stamp: str) -> list[Seen]:
+    """Each sighting of a file with this stamp. Another computer's may be of another file, so there the bytes decide."""
     with database.reading() as connection:
-        return list(connection.execute(_STAMPED, {"path": os.fsencode(os.path.abspath(path)), "stamp": stamp}))
+        rows = connection.execute(_STAMPED, {"path": os.fsencode(os.path.abspath(path)), "stamp": stamp}).all()
+    own = [row for row in rows if row.workstation == database.workstation]
+    same = own or [row for row in rows if row.fingerprint == fingerprint(path)]
+    return [Seen(row.digest, row.fingerprint) for row in same]
 
 
 def is_kept(database: Database, path: Path) -> bool:
@@ -171,7 +184,7 @@ def was_deleted(database: Database, hashed: str) -> bool:
 
 
 def needed_digests(database: Database) -> set[str]:
-    statements = (select(table.c.digest) for table in (sightings, documents))
+    statements = (select(table.c.digest) for table in _HOLDERS)
     with database.reading() as connection:
         return {digest for digest in connection.scalars(union(*statements)) if digest}
 

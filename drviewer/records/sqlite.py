@@ -78,10 +78,10 @@ def copy_pages(source: Path, target: Path) -> None:
 def digests_in(path: Path) -> set[str]:
     """The photographs and documents that a copy of the records needs. An earlier release's has no documents."""
     with _opened_to_read(path) as connection:
-        query = "SELECT digest FROM sightings WHERE digest NOT NULL"
+        query = "SELECT digest FROM sightings UNION SELECT digest FROM photographs"
         if connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'documents'").fetchone():
             query += " UNION SELECT digest FROM documents"
-        return {digest for (digest,) in connection.execute(query)}
+        return {digest for (digest,) in connection.execute(query) if digest}
 
 
 def counters(connection: Connection) -> dict[str, int]:

@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from drviewer.records import joining, transfer
+from drviewer.records.audit import audit_trail
 from drviewer.records.backups import back_up, restore
 from drviewer.records.database import Database
 from drviewer.records.errors import RecordsError
@@ -28,6 +29,20 @@ def test_records_of_an_earlier_release_arrive_whole(owner, tmp_path):
         assert move_to_server(old, owner) == (6, 0, 13)  # the fixture has no files
     with closing(connect(old.directory, owner.address)) as moved:
         assert_whole(moved)
+
+
+@pytest.mark.parametrize("version", [1, 3, 5])
+def test_every_older_release_s_visits_read_the_same_on_the_server(owner, tmp_path, version):
+    def contents(database):
+        visits = [load_visit(database, row.id) for row in rows(database)]
+        return [
+            (each.signatures, each.details, each.standing.result, audit_trail(database, each.id)) for each in visits
+        ]
+
+    path = write_old(tmp_path / "old" / "records.sqlite", f"version_{version}_clinic.sql")
+    with closing(Database(path.parent)) as old:
+        move_to_server(old, owner)
+        assert rows(owner) == rows(old) != [] and contents(owner) == contents(old)
 
 
 def test_the_computer_then_uses_the_server_and_no_number_is_given_out_again(database, owner, desk, monkeypatch):

@@ -1,5 +1,6 @@
 """Several computers on one server, and a server that goes."""
 
+import os
 import shutil
 import subprocess
 from collections import Counter
@@ -9,13 +10,15 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
-from drviewer.intake.discovery import discover
+from drviewer.imaging.photograph import Identity
+from drviewer.intake.discovery import Source, discover
 from drviewer.records import queue, signatures
 from drviewer.records.analyses import store_findings, waiting
 from drviewer.records.errors import RecordsError, UnreachableError
 from drviewer.records.filing import merge_visits
-from drviewer.records.photographs import retry_files, take_in
+from drviewer.records.photographs import is_unrecorded, retry_files, take_in, take_in_chunks
 from drviewer.records.place import connect
 from drviewer.records.postgres import link, store
 from drviewer.records.postgres.people import presences
@@ -26,6 +29,8 @@ from drviewer.records.worklist import changes_since, done_rows, waiting_rows
 from tests.clinic import FIRST, SECOND, add_photo, add_visit, correct, findings, rows, sign, sql, unreadable
 from tests.pictures import healthy, save
 from tests.server import needs_server, plain_sql, superuser
+
+DAWN = 1_772_431_200  # a file's time
 
 
 @pytest.fixture
@@ -209,3 +214,66 @@ def test_tls_accepts_only_the_server_s_own_certificate_and_name(owner, tmp_path)
     subprocess.run(another.split(), cwd=tmp_path, check=True, capture_output=True)
     with pytest.raises(RecordsError, match="certificate verify failed"):
         connect(tmp_path, verified)
+
+
+@needs_server
+def test_a_server_that_goes_for_a_moment_during_an_analysis_fails_no_photograph(far, proxy, analyser, monkeypatch):
+    add_photo(far, "A", "OD", None)
+
+    def analyse_retinas(photograph, cameras):
+        proxy.break_off()
+        try:
+            return [cameras(None)]
+        finally:
+            proxy.mend()
+
+    theirs = queue.AnalysisQueue(far)
+    theirs.resume()
+    with monkeypatch.context() as patch, pytest.raises(UnreachableError):
+        patch.setattr(analyser, "analyse_retinas", analyse_retinas)
+        list(theirs.drain(analyser))
+    assert waiting(far) == [1] and load_photo(far, 1).findings is None
+
+
+def test_a_file_s_pages_are_taken_in_together(database, tmp_path):
+    """A watched file that is on record is not looked at again, so an import must not stop in the middle of it."""
+    first, *rest = (Image.fromarray(healthy(side)) for side in (64, 72, 80))
+    first.save(path := tmp_path / "pages.tif", save_all=True, append_images=rest)
+    sources = [Source(path, Identity(), page) for page in range(3)]
+    assert len(next(take_in_chunks(database, sources))) == 3
+
+
+@needs_server
+def test_another_computer_s_file_of_the_same_size_and_time_is_not_taken_for_this_one_s(owner, desk, tmp_path):
+    other = desk("photographer")
+    other.workstation = "the second camera's computer"
+    path = tmp_path / "101_OD.bmp"
+
+    def photograph(pixels):
+        Image.fromarray(pixels).save(path)
+        os.utime(path, (DAWN, DAWN))
+
+    photograph(healthy(64))
+    first = take_in(owner, discover([path]))
+    assert not is_unrecorded(other, path)  # as on a drive that both share
+    photograph(healthy(64) // 2)
+    assert is_unrecorded(other, path) and take_in(other, discover([path])) != first
+
+
+@needs_server
+@pytest.mark.parametrize("is_one_drive", [False, True])
+def test_each_camera_counts_the_day_s_patients_by_itself(owner, desk, tmp_path, is_one_drive):
+    other = desk("photographer")
+    other.workstation = "the second camera's computer"
+    folder = tmp_path / "export"
+    disks = {owner: tmp_path / "first", other: tmp_path / ("first" if is_one_drive else "second")}
+    shots = [(owner, "OD"), (other, "OS")] + ([] if is_one_drive else [(other, "OD"), (owner, "OS")])
+    visits = []
+    for side, (computer, eye) in enumerate(shots, 64):
+        save(healthy(side), disks[computer] / f"1_{eye}.jpg")
+        disks[computer].rename(folder)
+        (source,) = (each for each in discover([folder]) if each.identity.eye == eye)
+        assert source.identity.daily
+        visits.append(load_photo(owner, *take_in(computer, [source])).visit)
+        folder.rename(disks[computer])
+    assert visits == ([1, 1] if is_one_drive else [1, 2, 2, 1])

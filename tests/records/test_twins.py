@@ -8,8 +8,12 @@ import pytest
 from drviewer.clinical.arbitration import State
 from drviewer.exports.files import write_annotated_image
 from drviewer.intake.discovery import discover
+from drviewer.records.backups import back_up
+from drviewer.records.patients import delete_patient
 from drviewer.records.photographs import take_in
-from tests.clinic import rows, sign
+from drviewer.records.sources import needed_digests, release
+from drviewer.records.sqlite import digests_in
+from tests.clinic import kept_files, rows, sign
 from tests.pictures import healthy, mirrored, save, save_dicom
 from tests.records.test_intake import open_folder
 
@@ -68,3 +72,18 @@ def test_studies_with_a_placeholder_for_an_id_are_different_people(database, tmp
         save_dicom(healthy(SIDE + study), tmp_path / "export" / f"{study}{side}.dcm", **tags)
     take_in(database, discover([tmp_path / "export"]))
     assert len({row.patient_id for row in rows(database)}) == len(rows(database)) >= 2
+
+
+def test_dicom_that_is_exported_again_over_its_file_is_still_backed_up_and_deleted(database, tmp_path):
+    path = save_dicom(healthy(SIDE), tmp_path / "export" / "L.dcm")
+    (visit,), _ = open_folder(database, path.parent)
+    again = pydicom.dcmread(path)
+    again.ImageComments = "Exported again"
+    again.save_as(path)
+    (visit,), _ = open_folder(database, path.parent)
+    (photo,) = visit.photos
+    release(database, [photo.digest])
+    assert database.store.has(photo.digest) and photo.digest in needed_digests(database)
+    assert photo.digest in digests_in(back_up(database, tmp_path).records)
+    delete_patient(database, visit.patient_id, "")
+    assert kept_files(database) == []
