@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import msgspec
+from msgspec.structs import asdict
 from sqlalchemy import Table, insert, select, update
 
 from drviewer.clinical.details import MEASURED, NO_DETAILS, Details
@@ -12,6 +13,7 @@ from drviewer.imaging.photograph import Identity
 from drviewer.intake.details import ListedPatient
 from drviewer.records.audit import log
 from drviewer.records.clock import tick
+from drviewer.records.combining import combined
 from drviewer.records.database import Database
 from drviewer.records.errors import RecordsError
 from drviewer.records.labels import known_as
@@ -34,14 +36,15 @@ class ListReport(NamedTuple):
 
 def edit_details(database: Database, seen: Visit, details: Details, reader: str) -> None:
     """Only what differs from `seen` is saved, so that another window's changes stay."""
-    changed = [name for name in Details.__struct_fields__ if getattr(details, name) != getattr(seen.details, name)]
     with database.writing():
         visit = load_visit(database, seen.id, whole=False)
         if (visit.patient_id, visit.patient) != (seen.patient_id, seen.patient):
             raise RecordsError(tr("This visit has just changed. Look at it again."))
         if not visit.assigned:
             raise RecordsError(tr("Assign these photographs to a patient first (F2)."))
-        _enter(database, visit, {name: getattr(details, name) for name in changed}, reader)
+        now = asdict(visit.details)
+        wanted = combined(asdict(seen.details), asdict(details), now)
+        _enter(database, visit, {name: value for name, value in wanted.items() if value != now[name]}, reader)
 
 
 def enter_list(database: Database, listed: Iterable[ListedPatient], reader: str) -> ListReport:

@@ -19,7 +19,7 @@ from drviewer.records.schema import OF_VISIT_AND_PATIENT, aliases, patients, pho
 from drviewer.records.signatures import refuse_in_dispute, reopen
 from drviewer.records.values import SPLIT_OFF
 from drviewer.records.visit import Visit
-from drviewer.records.visits import load_photo, load_visit, patient_visits
+from drviewer.records.visits import NoSuchRecordError, load_photo, load_visit, patient_visits
 from drviewer.records.worklist import refresh
 from drviewer.translation import tr
 
@@ -63,6 +63,8 @@ def merge_patients(database: Database, patient: int, into: int, reader: str) -> 
     if patient == into:
         raise RecordsError(tr("Choose another patient."))
     with database.writing() as connection:
+        for each in (patient, into):
+            _require_on_record(database, each)
         moved = [visit.id for visit in patient_visits(database, patient)]
         with reversible(database, moved):
             old = connection.execute(select(patients).filter_by(id=patient)).one()
@@ -97,10 +99,17 @@ def split_patient(database: Database, visit: int, label: str, reader: str) -> No
 
 def _patient(database: Database, patient: int | str) -> int:
     if isinstance(patient, int):
+        _require_on_record(database, patient)
         return patient
     if not patient.strip():
         raise RecordsError(tr("A patient needs a name or a number."))
     return new_patient(database, patient.strip())
+
+
+def _require_on_record(database: Database, patient: int) -> None:
+    with database.reading() as connection:
+        if connection.scalar(select(patients.c.id).filter_by(id=patient)) is None:
+            raise NoSuchRecordError(tr("This patient is no longer in the records."))
 
 
 def _visit_of(database: Database, photos: Collection[int]) -> Visit:

@@ -4,6 +4,7 @@ import datetime
 import hashlib
 import os
 import secrets
+from collections.abc import Collection
 from pathlib import PurePath
 
 from sqlalchemy import bindparam, delete, exists, func, insert, select, update
@@ -14,6 +15,7 @@ from drviewer.records.audit import log
 from drviewer.records.clock import note_removal
 from drviewer.records.database import Database
 from drviewer.records.documents import erase_documents_of, strays_of
+from drviewer.records.errors import RecordsError
 from drviewer.records.labels import known_as, named_by
 from drviewer.records.schema import (
     LEFT_TO_AN_HEIR,
@@ -30,6 +32,7 @@ from drviewer.records.schema import (
 from drviewer.records.settings import load_workstation, save_settings
 from drviewer.records.sources import release
 from drviewer.records.worklist import refresh
+from drviewer.translation import tr
 
 _MOST_FOUND = 50
 _LATEST_VISIT = select(func.max(visits.c.id)).filter_by(
@@ -135,9 +138,17 @@ def remove_if_empty(database: Database, patient: int | None) -> None:
         )
 
 
-def delete_patient(database: Database, patient: int, reader: str) -> int:
+def photographs_of(database: Database, patient: int) -> dict[int, str | None]:
+    """The digest of each, by its number."""
+    theirs = select(*photographs.c["id", "digest"]).join(visits).where(visits.c.patient == patient)
+    with database.reading() as connection:
+        return {row.id: row.digest for row in connection.execute(theirs)}
+
+
+def delete_patient(database: Database, patient: int, reader: str, seen: Collection[int] | None = None) -> int:
     """Erase all that the records hold of a patient, with their copies of the photographs. Sources are left alone.
 
+    `seen` are the photographs that the patient had when the user was asked.
     Returns how many unclaimed documents bear their ID and stay, as they may be somebody else's.
     """
     their_visits = select(visits.c.id).where(visits.c.patient == patient)
@@ -147,7 +158,11 @@ def delete_patient(database: Database, patient: int, reader: str) -> int:
     # Entries about a photograph that is another patient's now go with that photograph.
     its_visit = select(photographs.c.visit).where(photographs.c.id == audit.c.photograph)
     with database.writing() as connection:
-        digests = set(connection.scalars(select(theirs.c.digest))) | erase_documents_of(database, patient)
+        photos = photographs_of(database, patient)
+        if seen is not None and photos.keys() != set(seen):
+            raise RecordsError(tr("Nothing was deleted: this patient's photographs have just changed."))
+        digests = {*photos.values(), *connection.scalars(select(theirs.c.digest))}
+        digests |= erase_documents_of(database, patient)
         left = len(strays_of(database, patient))
         _forget_own_folder(database, connection.scalar(select(patients.c.label).filter_by(id=patient)))
         connection.execute(insert(deleted).from_select(["fingerprint"], fingerprints))

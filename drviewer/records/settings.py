@@ -14,6 +14,7 @@ from drviewer.imaging.display import Adjustment
 from drviewer.intake.naming import Remembered
 from drviewer.models.engine import Device
 from drviewer.records.clock import tick
+from drviewer.records.combining import combined
 from drviewer.records.database import Database
 from drviewer.records.errors import decoding
 from drviewer.records.schema import clinic_settings, corrections, photographs, readings, visits, workstation_settings
@@ -124,6 +125,18 @@ def save_settings(database: Database, **changes: object) -> None:
         _save_in_records(database, of_clinic)
     if own:
         change_own_settings(database.directory, own)
+
+
+def save_entered(database: Database, seen: Mapping[str, object], entered: Mapping[str, object]) -> None:
+    """From a dialog. Only what differs from `seen` is saved, so that another window's changes stay."""
+    changes = {name: value for name, value in entered.items() if value != seen[name]}
+    if of_clinic := [name for name in changes if _table_of(name) is clinic_settings]:
+        with database.writing():
+            now = load_clinic(database)
+            wanted = {name: combined(seen[name], changes[name], getattr(now, name)) for name in of_clinic}
+            save_settings(database, **wanted)
+    if own := {name: value for name, value in changes.items() if name not in of_clinic}:
+        save_settings(database, **own)
 
 
 def _save_in_records(database: Database, changes: Mapping[str, object]) -> None:

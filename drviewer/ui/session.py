@@ -21,7 +21,7 @@ from drviewer.records.postgres.people import Presence, signed_in_person
 from drviewer.records.readers import find_reader, has_pin
 from drviewer.records.recalls import Timelines
 from drviewer.records.review import Review
-from drviewer.records.settings import load_clinic, load_workstation, save_settings
+from drviewer.records.settings import load_clinic, load_workstation, save_entered, save_settings
 from drviewer.records.surroundings import OpenedVisit, Surroundings, load_opened, surroundings_of
 from drviewer.records.values import PhotoRecord
 from drviewer.records.visit import Visit
@@ -116,6 +116,9 @@ class Session(QObject):
             self.reader = self.database.person.name if self.database.person else ""
             self.second_reading = False
             self._show(None, None)
+        elif self.second_reading and not self.may("grade"):  # they have been given another role
+            self.second_reading = False
+            self._show(None, None)
         elif self.visit and self._bears_on(self.visit, changes):
             self._reload(self.visit)
         elif self.visit:
@@ -191,6 +194,8 @@ class Session(QObject):
 
     def open_visit(self, visit: int | None, photo: int | None = None) -> None:
         """With no `photo`, on the one that decides the outcome."""
+        if self.is_locked and visit is not None:  # the audit trail would name somebody who is not there
+            return
         self.leaving.emit()
         try:
             opened = self._read(visit)
@@ -236,6 +241,12 @@ class Session(QObject):
     def configure(self, **changes: object) -> None:
         with self.reporting():
             save_settings(self.database, **changes)
+
+    def save_entered(self, seen: Mapping[str, object], entered: Mapping[str, object]) -> None:
+        """It raises if the settings are not saved, so that their dialog can stay open."""
+        save_entered(self.database, seen, entered)
+        self.poll()
+        self.changed.emit()
 
     @property
     def reading(self) -> Reading:
@@ -357,7 +368,8 @@ class Session(QObject):
 
     @property
     def _listing_rules(self) -> object:
-        return self.clinic.grade_first, self.clinic.blind_share, self.clinic.second_reading_share, self.clinic.scheme
+        clinic = self.clinic
+        return clinic.grade_first, clinic.blind_share, clinic.second_reading_share, clinic.scheme, self.second_reading
 
     @staticmethod
     def _bears_on(visit: Visit, changes: Changes) -> bool:

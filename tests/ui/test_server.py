@@ -13,7 +13,7 @@ from drviewer.presentation.events import event_text
 from drviewer.records.audit import audit_trail
 from drviewer.records.patients import delete_patient
 from drviewer.records.place import connect, locate
-from drviewer.records.postgres.people import give_role, list_people, presences
+from drviewer.records.postgres.people import give_role, list_people, presences, set_password
 from drviewer.records.settings import load_workstation, save_settings
 from drviewer.records.visits import load_visit
 from drviewer.ui.jobs.workers import join_workers
@@ -157,6 +157,46 @@ def test_an_idle_window_locks_and_anybody_of_the_clinic_can_take_it_over(owner, 
     assert (window.status.reader.text(), user.session.visit) == ("Clerk: The Clerk", None)
     user.session.open_visit(1)
     assert sql(owner, "SELECT reader, account FROM audit ORDER BY id")[-1] == ("The Clerk", clerk.address.user)
+
+
+@pytest.mark.parametrize("change", ["removed", "new password"])
+def test_a_password_that_the_server_no_longer_takes_does_not_unlock(owner, desk, sit, change):
+    user = sit(desk("reader"))
+    user.window.lock.lock()
+    account = user.database.address.user
+    give_role(owner, account, None) if change == "removed" else set_password(owner, account, "another one")
+    type_password(user, user.window.lock.dialog, PASSWORD)
+    assert user.session.is_locked
+
+
+def test_whoever_locked_a_window_can_unlock_it_while_the_server_is_away(desk, proxy, sit, tmp_path):
+    with closing(connect(tmp_path / "far", proxy.address.signed_in(desk("reader").address.user, PASSWORD))) as far:
+        user = sit(far)
+        user.window.lock.lock()
+        proxy.break_off()
+        for password, is_locked in (("a wrong one", True), (PASSWORD, False)):
+            type_password(user, user.window.lock.dialog, password)
+            assert user.session.is_locked == is_locked
+        user.window.close()
+        join_workers()
+
+
+def test_no_visit_is_opened_in_the_name_of_a_reader_who_has_locked_the_window(owner, desk, sit, tmp_path):
+    visit = add_visit(owner, "A")
+    user = sit(desk("reader"))
+    user.window.action["second"].trigger()
+    user.window.lock.lock()
+    user.open(tmp_path / "handed over by a second start")
+    assert audit_trail(owner, visit.id) == [] and presences(owner) == []
+
+
+def test_a_second_reader_who_is_given_another_role_gets_the_whole_worklist_back(owner, desk, sit):
+    add_visit(owner, "A")
+    user = sit(desk("reader"))
+    user.window.action["second"].trigger()
+    give_role(owner, user.database.address.user, "clerk")
+    user.wait(lambda: not user.session.may("grade"))
+    assert user.listed == ["A"] and user.window.action["lists"].isEnabled()
 
 
 def test_a_remembered_password_opens_the_window_unless_it_was_locked(qtbot, desk, keyring_in_memory):

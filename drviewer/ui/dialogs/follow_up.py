@@ -34,6 +34,7 @@ from drviewer.records import recalls
 from drviewer.records.errors import RecordsError
 from drviewer.records.recalls import Entry, ListName
 from drviewer.records.steps import note_step
+from drviewer.records.unchanged import as_listed
 from drviewer.translation import tr
 from drviewer.ui import theme
 from drviewer.ui.dialogs.base import Button, Dialog
@@ -205,9 +206,10 @@ class FollowUpDialog(Dialog):
         refusals = []
         for entry in entries:
             try:
-                note_step(
-                    session.database, entry.row.id, entry.follow_up.outcome, stage, session.reader, *question.answer
-                )
+                with as_listed(session.database, entry.row):
+                    note_step(
+                        session.database, entry.row.id, entry.follow_up.outcome, stage, session.reader, *question.answer
+                    )
             except RecordsError as error:
                 refusals.append(f"{patient_title(entry.row)}: {error}")
         theme.show_text(self.problem, "\n".join(refusals[:3]))

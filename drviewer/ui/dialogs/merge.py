@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QVBoxLayo
 from drviewer.presentation.wording import eye_name, patient_title, visit_date
 from drviewer.records import filing
 from drviewer.records.errors import RecordsError
+from drviewer.records.unchanged import as_filed
 from drviewer.records.visits import patient_visits
 from drviewer.translation import tr
 from drviewer.ui import theme
@@ -35,7 +36,8 @@ class FilingDialog(Dialog):
 
     def accept(self) -> None:
         try:
-            visit = self._file()
+            with as_filed(self._database, self._visit):
+                visit = self._file()
         except RecordsError as error:
             self.problem.setText(str(error))
         else:
@@ -95,11 +97,13 @@ class MergeVisitsDialog(FilingDialog):
         super().__init__(parent, session, tr("Merge visits"), explanation)
         self.text.hide()
         others = [each for each in patient_visits(self._database, self._visit.patient_id) if each.id != self._visit.id]
+        self._others = {each.id: each for each in others}
         self._offer({each.id: f"{visit_date(each)} · {', '.join(p.name for p in each.photos)}" for each in others})
 
     def _file(self) -> int:
         (into,) = self._chosen()
-        filing.merge_visits(self._database, self._visit.id, into, self._session.reader)
+        with as_filed(self._database, self._others[into]):
+            filing.merge_visits(self._database, self._visit.id, into, self._session.reader)
         return into
 
 

@@ -11,6 +11,7 @@ from drviewer.presentation.wording import eye_name
 from drviewer.records.errors import RecordsError
 from drviewer.records.filing import refile
 from drviewer.records.patients import find_patients
+from drviewer.records.unchanged import as_filed
 from drviewer.translation import tr
 from drviewer.ui import theme
 from drviewer.ui.dialogs.base import Dialog
@@ -61,7 +62,8 @@ class RefileDialog(Dialog):
             date = typed_date(self.date)
             others = self._visit.photos if self.whole_visit.isChecked() else ()
             eyes = {photo.id: photo.filed_eye for photo in others} | {self._photo.id: self.eye.currentData()}
-            visit = refile(database, eyes, session.reader, patient, date)
+            with as_filed(database, self._visit):
+                visit = refile(database, eyes, session.reader, patient, date)
         except RecordsError as error:
             self.problem.setText(str(error))
         else:

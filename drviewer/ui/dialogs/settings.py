@@ -33,6 +33,7 @@ from drviewer.intake.rules import RuleError, load_rules
 from drviewer.network.checks import check_settings
 from drviewer.network.errors import NetworkError
 from drviewer.presentation.wording import grade_name, other_finding_name, outcome_name, period_name, scheme_name
+from drviewer.records.errors import RecordsError
 from drviewer.records.settings import AnySettings, ClinicSettings, WorkstationSettings
 from drviewer.records.workstation import joined_server
 from drviewer.translation import ENGLISH, language_name, languages, tr
@@ -87,11 +88,10 @@ class SettingsDialog(Dialog):
                 soonest > latest or not latest for soonest, latest in (*values["intervals"], values["oedema_interval"])
             ):
                 raise ValueError(tr("An interval must end after at least a month, and not before it starts."))
-        except (RuleError, ModelError, NetworkError, ValueError) as error:
+            self._session.save_entered(self._stored, values)
+        except (RuleError, ModelError, NetworkError, RecordsError, ValueError) as error:
             self.problem.setText(str(error))
         else:
-            # Only what was changed here, so that another window's changes stay.
-            self._session.configure(**{name: value for name, value in values.items() if value != self._stored[name]})
             super().accept()
 
     def _reports(self) -> None:

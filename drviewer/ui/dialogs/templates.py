@@ -6,6 +6,7 @@ from drviewer.clinical.outcomes import Outcome
 from drviewer.presentation import letter_templates as templates
 from drviewer.presentation.letter_templates import LETTER_KINDS, OUTCOME_FIELDS, LetterError
 from drviewer.presentation.wording import letter_name, outcome_name
+from drviewer.records.errors import RecordsError
 from drviewer.translation import tr
 from drviewer.ui import theme
 from drviewer.ui.dialogs.base import Button, Dialog
@@ -17,7 +18,7 @@ class TemplatesDialog(Dialog):
     def __init__(self, parent: QWidget, session: Session) -> None:
         super().__init__(parent, tr("Letter templates"))
         self._session = session
-        own = session.clinic.letter_templates
+        self._seen = own = session.clinic.letter_templates
         self._stored = {kind: own.get(kind) or templates.usual_template(kind) for kind in LETTER_KINDS}
         self._texts = dict(self._stored)
         self.kind = choice({letter_name(kind): kind for kind in LETTER_KINDS})
@@ -56,10 +57,14 @@ class TemplatesDialog(Dialog):
                 self.problem.setText(str(error))
                 return
         # The usual wording is not stored, so that it follows the language and later releases.
-        others = {kind: text for kind, text in self._session.clinic.letter_templates.items() if kind not in changed}
+        others = {kind: text for kind, text in self._seen.items() if kind not in changed}
         own = {kind: text for kind, text in changed.items() if text != templates.usual_template(kind)}
-        self._session.configure(letter_templates=others | own)
-        super().accept()
+        try:
+            self._session.save_entered({"letter_templates": self._seen}, {"letter_templates": others | own})
+        except RecordsError as error:
+            self.problem.setText(str(error))
+        else:
+            super().accept()
 
     def _load(self) -> None:
         self.text.setPlainText(self._texts[self.kind.currentData()])

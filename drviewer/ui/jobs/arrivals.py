@@ -139,8 +139,7 @@ class Arrivals(QObject):
 
     def _show(self, visit: int) -> None:
         self._session.poll()
-        if not self._session.is_locked:
-            self._session.open_visit(visit)
+        self._session.open_visit(visit)
 
     def _retry(self) -> None:
         while self._interrupted and not self._session.trouble:

@@ -75,8 +75,8 @@ class Signing(QObject):
     def discard_amendment(self) -> None:
         session = self._session
         question = tr("Discard the unsigned changes, and keep the visit as it was signed?")
-        if self.has_reader() and session.visit and confirm(self._window, question, tr("Discard")):
-            signatures.discard_amendment(session.database, session.visit.id, session.reader)
+        if self.has_reader() and (visit := session.visit) and confirm(self._window, question, tr("Discard")):
+            signatures.discard_amendment(session.database, visit.id, session.reader)
             self.ended.emit()
 
     def toggle_second_reading(self) -> None:
@@ -103,6 +103,8 @@ class Signing(QObject):
 
     def _open_next(self) -> None:
         session = self._session
+        if session.is_locked:
+            return
         while row := self._worklist.next_to_read():
             if not session.may("grade") or session.trouble or session.marks.take(row.id):
                 session.open_visit(row.id)

@@ -17,7 +17,7 @@ from drviewer.intake.files import EXTENSIONS
 from drviewer.presentation.wording import patient_title
 from drviewer.records import backups
 from drviewer.records.errors import RecordsError
-from drviewer.records.patients import delete_patient
+from drviewer.records.patients import delete_patient, photographs_of
 from drviewer.records.worklist import Row
 from drviewer.resources import SAMPLE
 from drviewer.translation import tr
@@ -146,11 +146,12 @@ class FileCommands(QObject):
         question = tr(
             "Delete {} with all visits, photographs, reviews and signatures? This cannot be undone. Source files stay."
         )
-        if (visit := self._session.visit) and confirm(
-            self._window, question.format(patient_title(visit)), tr("Delete")
-        ):
+        if not (visit := self._session.visit):
+            return
+        seen = photographs_of(self._database, visit.patient_id)
+        if confirm(self._window, question.format(patient_title(visit)), tr("Delete")):
             with self._session.reporting():
-                if left := delete_patient(self._database, visit.patient_id, self._session.reader):
+                if left := delete_patient(self._database, visit.patient_id, self._session.reader, seen):
                     notice = tr("Documents with this ID that stay, as they may be somebody else's: {}.")
                     self._session.noticed.emit(notice.format(left))
 

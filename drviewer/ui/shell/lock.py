@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QWidget
 
 from drviewer.clinical.roles import Person
 from drviewer.records.address import Address
+from drviewer.records.errors import UnreachableError
 from drviewer.translation import tr
 from drviewer.ui.dialogs.base import Button
 from drviewer.ui.dialogs.sign_in import SignInDialog
@@ -87,11 +88,14 @@ class Lock(QObject):
             self.lock()
 
     def _vouch(self, address: Address) -> Person | None:
-        """Whoever locked it can unlock it while the server is away."""
+        """The server decides, as a password may have been withdrawn. While it is away, whoever locked it can go on."""
         known = self._server.address
-        if address.user == known.user and hmac.compare_digest(address.password.encode(), known.password.encode()):
-            return self._server.person
-        return self._server.vouch_for(address.user, address.password)
+        try:
+            return self._server.vouch_for(address.user, address.password)
+        except UnreachableError:
+            if address.user == known.user and hmac.compare_digest(address.password.encode(), known.password.encode()):
+                return self._server.person
+            raise
 
     def _answered(self, result: int) -> None:
         assert self.dialog
