@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from drviewer.clinical import blinding
-from drviewer.clinical.arbitration import Reading, may_read_second
+from drviewer.clinical.arbitration import Reading
 from drviewer.clinical.grades import GradingScheme
 from drviewer.clinical.roles import Permission
 from drviewer.presentation.cameras import news
@@ -15,11 +15,9 @@ from drviewer.records.cameras import Camera, Cameras, load_cameras
 from drviewer.records.database import Database
 from drviewer.records.documents import Document
 from drviewer.records.errors import RecordsError, UnreachableError
-from drviewer.records.marks import MarkedLesion, marked_lesions
 from drviewer.records.place import server_of
 from drviewer.records.postgres.people import Presence, signed_in_person
 from drviewer.records.readers import find_reader, has_pin
-from drviewer.records.recalls import Timelines
 from drviewer.records.review import Review
 from drviewer.records.settings import load_clinic, load_workstation, save_entered, save_settings
 from drviewer.records.surroundings import OpenedVisit, Surroundings, load_opened, surroundings_of
@@ -28,8 +26,12 @@ from drviewer.records.visit import Visit
 from drviewer.records.visits import NoSuchRecordError
 from drviewer.records.worklist import Changes, Row, changes_since, waiting_rows
 from drviewer.translation import tr
+from drviewer.ui.known_rows import KnownRows
+from drviewer.ui.listing import Listing
 from drviewer.ui.presence import Marks
-from drviewer.ui.view_options import EXPLANATION, HEATMAPS, Layer, ViewOptions
+from drviewer.ui.shown_layers import ShownLayers
+from drviewer.ui.shown_lesions import ShownLesions
+from drviewer.ui.view_options import ViewOptions
 
 POLL_MILLISECONDS = 200
 _FEW = 500  # rows, up to which placing each is quicker than sorting all
@@ -61,22 +63,20 @@ class Session(QObject):
         self.review: Review | None = None  # this reader's draft, or if they cannot edit, the result that stands
         self.photo: PhotoRecord | None = None
         self.lesion: int | None = None  # the selected one's id
-        self.lesion_limits: dict[int, int] = {}  # by photograph, where the slider was moved
+        self.lesions = ShownLesions(self)
+        self.layers = ShownLayers(self)
+        self.listing = Listing(self)
         self.shown: set[int] = set()  # photographs that this reader has had on screen
         self.surroundings = Surroundings()
         self.last_photographs: Sequence[PhotoRecord] = ()  # of the visit before
         self._photo_cameras: Mapping[int, int] = {}
         self._follows_outcome = False  # whether the photograph on screen is still ours to choose
-        self._lesions: dict[int, list[MarkedLesion]] = {}
         self._polled_commits = database.commits
         # Over a network, the visits that wait for nobody come later.
         self.has_all_rows = not database.is_shared
         changes = changes_since(database) if self.has_all_rows else waiting_rows(database)
         self.revision = changes.revision
-        self.rows: dict[int, Row] = {row.id: row for row in changes.rows}
-        self._removed: set[int] = set()
-        self._timelines = Timelines()
-        self._timelines.note(changes.rows)
+        self.rows = KnownRows(changes.rows)
         # Workers and other windows only write to the records, so one poll brings every change to the screen.
         self.timer = QTimer(self, interval=POLL_MILLISECONDS)
         self.timer.timeout.connect(self.poll)
@@ -109,7 +109,7 @@ class Session(QObject):
         """It reads first, so that if the server goes meanwhile, the same changes can be applied again."""
         if changes.revision == self.revision and not changes.restored:
             return
-        listing = self._listing_rules
+        rules = self.listing.rules
         if changes.settings:
             self._load_settings()
         if changes.restored:
@@ -124,25 +124,17 @@ class Session(QObject):
         elif self.visit:
             self.surroundings = surroundings or surroundings_of(self.database, self.visit)
         self.revision = changes.revision
-        gone = set(changes.removed) - {row.id for row in changes.rows}
-        replaced: list[tuple[Row | None, Row | None]] = [(self.rows.get(row.id), row) for row in changes.rows]
-        replaced += [(self.rows[number], None) for number in gone if number in self.rows]
-        self._removed |= gone
-        changes.apply_to(self.rows)
-        self._timelines.note(changes.rows)
+        replaced = self.rows.follow(changes)
         if changes.restored:
             self.restored.emit()
-        if changes.afresh or len(replaced) > _FEW or listing != self._listing_rules:
+        if changes.afresh or len(replaced) > _FEW or rules != self.listing.rules:
             self.rows_changed.emit()
         else:
             self.rows_replaced.emit(replaced)
         self.changed.emit()
 
     def add_done_rows(self, rows: Sequence[Row]) -> None:
-        """What a change has brought meanwhile is newer."""
-        new = [row for row in rows if row.id not in self.rows and row.id not in self._removed]
-        self.rows.update((row.id, row) for row in new)
-        self._timelines.note(new)
+        self.rows.add_missing(rows)
 
     def note_all_rows(self) -> None:
         self.has_all_rows = True
@@ -207,7 +199,7 @@ class Session(QObject):
         self._polled_commits = self.database.commits  # this visit is as it stands, and the feed brings the others' rows
         self.view.asked_for.clear()
         self.lesion = None
-        self.lesion_limits = {}
+        self.lesions.limits.clear()
         self.shown = set()
         self._show(opened, photo)
         self.changed.emit()
@@ -267,27 +259,6 @@ class Session(QObject):
         ready = self.photo is not None and self.photo.availability != "waiting"
         return self.is_open and ready and not self._follows_outcome and not self.trouble
 
-    @property
-    def lists_blind(self) -> bool:
-        """Whether the worklist hides results until the reader has graded."""
-        return blinding.is_blind(self.clinic, 2 if self.second_reading else 1, signed=False)
-
-    def hides(self, row: Row) -> bool:
-        return self.withholds(row) or self.is_drawn(row)
-
-    def is_drawn(self, row: Row) -> bool:
-        return not row.signer and blinding.is_drawn(self.clinic, row.id)
-
-    def withholds(self, row: Row) -> bool:
-        """From what is saved. The lot must not take a result out of that."""
-        signed = bool(row.signer) and not self.second_reading
-        return blinding.is_blind(self.clinic, 2 if self.second_reading else 1, signed)
-
-    def is_for_second_reading(self, row: Row) -> bool:
-        """Without a rule of the clinic's, any visit that others have signed."""
-        is_chosen = self.clinic.second_reading_share is None or row.sent_on
-        return is_chosen and may_read_second(self.reader, row.state, row.first_readers)
-
     def has_twin(self, photo: PhotoRecord) -> bool:
         return photo.id in self.surroundings.twins
 
@@ -295,9 +266,6 @@ class Session(QObject):
     def documents(self) -> list[Document]:
         """Of the patient on screen. A second reader judges the photographs alone."""
         return [] if self.second_reading else list(self.surroundings.documents)
-
-    def has_progressed(self, row: Row) -> bool:
-        return self._timelines.has_progressed(row, self.rows)
 
     @property
     def scheme(self) -> GradingScheme:
@@ -313,63 +281,6 @@ class Session(QObject):
     @property
     def reveals_all(self) -> bool:
         return self.visit is not None and all(map(self.reveals, self.visit.photos))
-
-    def shows(self, layer: Layer, photo: PhotoRecord | None) -> bool:
-        """A heatmap on a healthy eye makes readers over-call disease, so there it must be asked for."""
-        if layer not in self.view.layers:
-            return False
-        if layer == "lesions" or layer in self.view.asked_for or not (photo and photo.findings and self.review):
-            return True
-        if not self.reveals(photo):
-            return True  # nothing is drawn, and the toolbar must not give the result away
-        if self.review.as_signed and self.review.verdict(photo).grade == 0:
-            return False
-        return layer not in HEATMAPS or bool(photo.findings.grade or photo.findings.lesions)
-
-    def toggle(self, layer: Layer) -> None:
-        if self.shows(layer, self.photo):
-            self.view.layers.discard(layer)
-        else:
-            self.view.layers.add(layer)
-            self.view.asked_for.add(layer)
-
-    @property
-    def explains(self) -> bool:
-        return all(self.shows(layer, self.photo) for layer in EXPLANATION)
-
-    def toggle_explanation(self) -> None:
-        wanted = not self.explains
-        for layer in EXPLANATION:
-            if self.shows(layer, self.photo) != wanted:
-                self.toggle(layer)
-
-    def lesions(self, photo: PhotoRecord) -> list[MarkedLesion]:
-        """Those on screen: all that the doctor has marked, and as many of the model's as the slider says."""
-        if not photo.findings or not self.review:
-            return []
-        if photo.id not in self._lesions:
-            self._lesions[photo.id] = self._lesions_to_show(photo, self.review)
-        lesions = self._lesions[photo.id]
-        limit = self.lesion_limit(photo) if self.reveals(photo) else 0
-        ranked = {lesion.id for lesion in (photo.findings.lesions + photo.findings.faint_lesions)[:limit]}
-        if self.reveals(photo) and not self.review.as_signed:
-            ranked |= {lesion.id for lesion in photo.findings.faint_lesions if lesion.dust}
-        hides_overruled = self.review.as_signed and photo.id not in self.lesion_limits
-        return [x for x in lesions if (x.id in ranked or x.confirmed) and not (x.overruled and hides_overruled)]
-
-    def lesion_limit(self, photo: PhotoRecord) -> int:
-        return self.lesion_limits.get(photo.id, len(photo.findings.lesions) if photo.findings else 0)
-
-    @property
-    def selected_lesion(self) -> MarkedLesion | None:
-        if self.photo is None or self.lesion is None:
-            return None
-        return next((lesion for lesion in self.lesions(self.photo) if lesion.id == self.lesion), None)
-
-    @property
-    def _listing_rules(self) -> object:
-        clinic = self.clinic
-        return clinic.grade_first, clinic.blind_share, clinic.second_reading_share, clinic.scheme, self.second_reading
 
     @staticmethod
     def _bears_on(visit: Visit, changes: Changes) -> bool:
@@ -397,14 +308,6 @@ class Session(QObject):
     def _follow_workstation(self) -> None:
         if self.database.is_shared:  # a server hears nothing of these
             self.workstation = load_workstation(self.database)
-
-    def _lesions_to_show(self, photo: PhotoRecord, review: Review) -> list[MarkedLesion]:
-        """Until a reader has spoken, a mark that the model's own grade rules out is shown in full, to be judged."""
-        said = review.correction(photo)
-        spoken = review.signature or said.grade is not None or said.oedema_risk is not None
-        if spoken or said.ungradable or said.set_aside:
-            return review.lesions(photo)
-        return marked_lesions(photo.findings, said)
 
     def _reload(self, before: Visit) -> None:
         """A reader whose visit a colleague signs must not take that for their own work."""
@@ -435,7 +338,7 @@ class Session(QObject):
             (),
         )
         self.review = self.photo = None
-        self._lesions = {}
+        self.lesions.forget()
         if loaded := self.visit:
             own = self.is_open or self.is_blind
             self.review = loaded.draft(self.reading, self.reader) if own else loaded.standing

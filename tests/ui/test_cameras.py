@@ -80,7 +80,7 @@ def test_dust_is_announced_shown_apart_and_can_be_accepted_as_a_lesion(doctor, d
     doctor.session.poll()
     assert "clean the lens" in window.notice.text.text()
     doctor.session.open_visit(visit.id)
-    (shown,) = doctor.session.lesions(doctor.session.photo)
+    (shown,) = doctor.session.lesions.of(doctor.session.photo)
     assert (shown.standing, shown.counts) == ("dust", False)
     doctor.session.choose_lesion(0)
     window.editor.change_lesion()
@@ -99,7 +99,7 @@ def test_a_visit_that_is_drawn_is_blind_on_screen_and_listed_after_the_urgent(do
     assert doctor.listed == ["Urgent", "Drawn"]
     doctor.session.open_visit(drawn.id)
     assert window.panel.model.grade.text() == "Hidden" and "read blind" in window.panel.advice.text()
-    assert not doctor.session.withholds(doctor.session.rows[drawn.id]) and not doctor.session.visit.is_withheld
+    assert not doctor.session.listing.withholds(doctor.session.rows[drawn.id]) and not doctor.session.visit.is_withheld
     doctor.press("0")
     assert doctor.session.photo.blind_grade == 0
 

@@ -90,11 +90,11 @@ def test_the_mouse_selects_resizes_and_adds_lesions(doctor, database):
     QTest.mouseClick(pane.viewport(), Qt.MouseButton.LeftButton, pos=at(224, 168))
     assert doctor.session.lesion == 1 and pane.handles.isVisible()
     pane.handles.setSize((20, 30))
-    assert doctor.session.selected_lesion.box == (220, 165, 20, 30)
+    assert doctor.session.lesions.selected.box == (220, 165, 20, 30)
     QTest.mouseDClick(pane.viewport(), Qt.MouseButton.LeftButton, pos=at(120, 280))
     QTest.mouseRelease(pane.viewport(), Qt.MouseButton.LeftButton, pos=at(120, 280))
-    assert doctor.session.selected_lesion.standing == "added"
-    assert doctor.session.selected_lesion.box.centre == pytest.approx((120, 280), abs=2)
+    assert doctor.session.lesions.selected.standing == "added"
+    assert doctor.session.lesions.selected.box.centre == pytest.approx((120, 280), abs=2)
 
 
 def test_a_held_key_does_not_sign(doctor, database):

@@ -16,7 +16,9 @@ from drviewer.ui.session import Session
 class AssuranceDialog(Dialog):
     def __init__(self, parent: QWidget, session: Session) -> None:
         super().__init__(parent, tr("Readers' agreement and workload"))
-        self._rows = [row for row in session.rows.values() if row.work and (row.signer or not session.hides(row))]
+        self._rows = [
+            row for row in session.rows.values() if row.work and (row.signer or not session.listing.hides(row))
+        ]
         self.period = choice({tr("All"): None, tr("Today"): 0, tr("7 days"): 6, tr("30 days"): 29, tr("A year"): 365})
         self.table = QTreeWidget()
         share = session.clinic.second_reading_share

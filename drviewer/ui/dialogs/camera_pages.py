@@ -67,7 +67,7 @@ class CameraFigures(QTabWidget):
         _fill(self.months, {month: [share_text(figures[name]) for name in MEASURES] for month, figures in months})
         for eye in report.missed:
             row = self._session.rows.get(eye.visit or 0)
-            if row and not self._session.hides(row):
+            if row and not self._session.listing.hides(row):
                 facts = (patient_title(row), eye.date, level_codes(row.levels), grade_name(eye.model_grade or 0))
                 text = tr("{}, {}: signed as {}, where the model said “{}”").format(*facts)
                 QListWidgetItem(text, self.missed).setData(_CASE, (eye.visit, eye.photo))

@@ -165,7 +165,7 @@ class FollowUpDialog(Dialog):
         name = self._names[self.tabs.currentIndex()]
         kept = {entry.row.id for entry in self.selected} if name == self.model.name else set()
         entries = recalls.listed(name, session.rows.values(), session.clinic, datetime.date.today())
-        shown = [entry for entry in entries if entry.row.signer or not session.withholds(entry.row)]
+        shown = [entry for entry in entries if entry.row.signer or not session.listing.withholds(entry.row)]
         status = tr("{:,} listed").format(len(shown))
         if hidden := len(entries) - len(shown):
             status += " · " + tr("{:,} more are reopened, and hidden until they are graded and signed").format(hidden)

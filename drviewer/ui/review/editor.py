@@ -119,7 +119,7 @@ class Editor:
 
     def change_lesion(self, rejected: bool = False, kind: LesionKind | None = None, box: Box | None = None) -> None:
         """With no argument, accept the selected lesion as it is."""
-        if lesion := self._session.selected_lesion:
+        if lesion := self._session.lesions.selected:
             mark = Mark(kind or lesion.kind, box or lesion.box, rejected)
             self._mark(lesion.id, None if rejected and lesion.standing == "added" else mark)
 
@@ -135,12 +135,12 @@ class Editor:
         self._edit_active(change)
 
     def cycle_kind(self) -> None:
-        if lesion := self._session.selected_lesion:
+        if lesion := self._session.lesions.selected:
             self._kind = _after(lesion.kind, LESION_KINDS)
             self.change_lesion(kind=self._kind)
 
     def nudge_lesion(self, across: int, down: int, resize: bool) -> None:
-        if lesion := self._session.selected_lesion:
+        if lesion := self._session.lesions.selected:
             x, y, width, height = lesion.box
             step = max(1.0, min(width, height) / 5)
             dx = across * step
@@ -182,7 +182,7 @@ class Editor:
             return replace(correction, marks=marks | ({number: mark} if mark else {}))
 
         self._edit_active(change)
-        lesion = self._session.selected_lesion
+        lesion = self._session.lesions.selected
         if lesion and lesion.confirmed and lesion.overruled:
             self._session.noticed.emit(tr("This mark does not count, as your grade or oedema risk rules it out."))
 

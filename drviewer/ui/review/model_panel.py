@@ -131,7 +131,7 @@ class ModelPanel(QWidget):
         theme.show_text(self.limits, " ".join(limits))
         self.bars.findings = findings
         self.bars.setVisible(graded)
-        self.counts.lesions = [lesion for lesion in self._session.lesions(photo) if lesion.counts]
+        self.counts.lesions = [lesion for lesion in self._session.lesions.of(photo) if lesion.counts]
         self.counts.setVisible(bool(self.counts.lesions))
         self.update()
 

@@ -141,7 +141,7 @@ class Panel(QWidget):
             title = tr("No outcome yet")
             reason = ""
             lines = [tr("Waiting for the analysis.") if waiting else tr("Grade each photograph.")]
-            if not waiting and not self._session.lists_blind:
+            if not waiting and not self._session.listing.is_blind:
                 lines.append(tr("A few visits are read blind, to measure the model fairly."))
         else:
             colour = wording.OUTCOME_COLOURS[result.outcome]

@@ -247,7 +247,7 @@ def _lesions(parts: Parts) -> Menu:
 
     def judge(rejected: bool) -> None:
         editor.change_lesion(rejected)
-        if session.selected_lesion:
+        if session.lesions.selected:
             viewer.step_lesion(1)
 
     def show_more(sign: int) -> None:
@@ -301,7 +301,11 @@ def _view(parts: Parts) -> Menu:
 
     def layer(name: Layer, title: str, key: str) -> Command:
         return Command(
-            name, title, lambda: session.toggle(name), key, checked=lambda: session.shows(name, session.photo)
+            name,
+            title,
+            lambda: session.layers.toggle(name),
+            key,
+            checked=lambda: session.layers.shows(name, session.photo),
         )
 
     def brighten(step: int) -> None:
@@ -319,7 +323,11 @@ def _view(parts: Parts) -> Menu:
     yield None
     yield layer("lesions", tr("Lesions"), "F5")
     yield Command(
-        "explain", tr("Where the model looked"), session.toggle_explanation, "I", checked=lambda: session.explains
+        "explain",
+        tr("Where the model looked"),
+        session.layers.toggle_explanation,
+        "I",
+        checked=lambda: session.layers.explains,
     )
     yield layer("regions", tr("Patches"), "F6")
     yield layer("lesion_heatmap", tr("Lesion heat"), "F7")

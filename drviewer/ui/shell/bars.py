@@ -154,7 +154,7 @@ class UrgentReferrals(QToolButton):
             for entry in recalls.urgent_entries(rows)
             # The count must not tell a second reader what is in their list.
             if recalls.needs_action(entry, self._day)
-            and not (session.second_reading and session.is_for_second_reading(entry.row))
+            and not (session.second_reading and session.listing.is_for_second_reading(entry.row))
         }
         self.setText(urgent_text(len(self._pressing)))
         self.setVisible(bool(self._pressing))

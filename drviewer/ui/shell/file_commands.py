@@ -61,7 +61,7 @@ class FileCommands(QObject):
 
     def revealed_rows(self) -> list[Row]:
         """The listed visits, but for those whose results a blind reader may not see."""
-        return [row for row in self._worklist.model.rows if not self._session.hides(row)]
+        return [row for row in self._worklist.model.rows if not self._session.listing.hides(row)]
 
     def save_report(self) -> None:
         if (visit := self._session.visit) and (path := self.ask_file(files.report_name(visit))):
@@ -69,7 +69,7 @@ class FileCommands(QObject):
 
     def save_reports(self) -> None:
         rows = self._worklist.model.rows
-        visits = [None if self._session.withholds(row) else row.id for row in rows]
+        visits = [None if self._session.listing.withholds(row) else row.id for row in rows]
         if folder := self.ask_folder(tr("Folder for the listed visits' reports")):
             steps = (bool(visit and files.write_report(self._database, visit, folder)) for visit in visits)
             hidden = " " + tr("The others are not yet graded and signed.") if None in visits else ""

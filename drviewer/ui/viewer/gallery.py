@@ -129,16 +129,16 @@ class Gallery(QWidget):
         session = self._session
         photo = self._session.photo
         findings = photo.findings if photo and session.reveals(photo) else None
-        lesions = session.lesions(photo) if photo else []
+        lesions = session.lesions.of(photo) if photo else []
         self.close_ups.show_lesions(lesions, picture, session.lesion)
         sure, faint = (len(findings.lesions), len(findings.faint_lesions)) if findings else (0, 0)
         self.slider.blockSignals(True)
         self.slider.setRange(0, sure + faint)
-        self.slider.setValue(session.lesion_limit(photo) if photo else 0)
+        self.slider.setValue(session.lesions.limit(photo) if photo else 0)
         self.slider.blockSignals(False)
         self.slider.setEnabled(sure + faint > 0)
         status = tr("{} shown of {} lesions and {} faint marks").format(len(lesions), sure, faint)
-        if lesion := session.selected_lesion:
+        if lesion := session.lesions.selected:
             score = tr("added by you") if lesion.score is None else tr("score {:.2f}").format(lesion.score)
             status = " · ".join(filter(None, (lesion_name(lesion.kind), score, quadrant_name(lesion.quadrant))))
             if lesion.standing == "dust":
@@ -147,9 +147,9 @@ class Gallery(QWidget):
             status = tr("{} marks do not count, as the grade or the oedema risk rules them out").format(overruled)
         self._status.setText(status if lesions or sure + faint else "")
         for layer, legend in self.legends.items():
-            legend.setVisible(getattr(findings, layer, None) is not None and session.shows(layer, photo))
+            legend.setVisible(getattr(findings, layer, None) is not None and session.layers.shows(layer, photo))
 
     def _set_limit(self, count: int) -> None:
         if self._session.photo:
-            self._session.lesion_limits[self._session.photo.id] = count
+            self._session.lesions.limits[self._session.photo.id] = count
             self._session.changed.emit()

@@ -59,7 +59,7 @@ class Pane(Canvas):
             self._heatmaps.clear()
             self._regions = None
         self.photo = photo
-        lesions = session.lesions(photo)
+        lesions = session.lesions.of(photo)
         if lesions != self._lesions:
             self._grouping = None
         self._lesions = lesions
@@ -68,7 +68,7 @@ class Pane(Canvas):
         self.caption.setStyleSheet(f"background: {theme.SELECTED};" if self.active and among_several else "")
         message = f"{photo.name}\n{picture.text}" if isinstance(picture, Failure) else ""
         self.show_picture(picture if isinstance(picture, DisplayImage) else None, eye, message)
-        selected = session.selected_lesion if self.active and session.editable and self.picture else None
+        selected = session.lesions.selected if self.active and session.editable and self.picture else None
         self.handles.setVisible(selected is not None and not session.view.overlays_hidden)
         if selected and not self.handles.isMoving:
             self.handles.setPos(selected.box[:2], update=False)
@@ -113,19 +113,19 @@ class Pane(Canvas):
             if (
                 revealed
                 and self._session.lesion is None
-                and self._session.shows(layer, self.photo)
+                and self._session.layers.shows(layer, self.photo)
                 and (heatmap := getattr(findings, layer))
             ):
                 if layer not in self._heatmaps:
                     self._heatmaps[layer] = overlays.heatmap_bands(heatmap)
                 painter.setOpacity(view.opacity[layer])
                 overlays.draw_heatmap(painter, heatmap, self._heatmaps[layer], layer, picture.retina)
-        if revealed and self._session.shows("regions", self.photo):
+        if revealed and self._session.layers.shows("regions", self.photo):
             painter.setOpacity(view.opacity["regions"])
             if self._regions is None:
                 self._regions = overlays.merged_regions(findings)
             overlays.draw_regions(painter, self._regions)
-        if self._session.shows("lesions", self.photo):
+        if self._session.layers.shows("lesions", self.photo):
             painter.setOpacity(view.opacity["lesions"])
             singles, groups = self.marks()
             draw_lesions(painter, singles, self.devicePixelRatioF())
@@ -151,7 +151,7 @@ class Pane(Canvas):
         singles, groups = self.marks()
         hit = [x for x in singles if QRectF(*x.box).adjusted(-reach, -reach, reach, reach).contains(point)]
         crowds = [bounds for bounds in map(bounds_of, groups) if bounds.contains(point)]
-        if crowds and not hit and self.picture and self._session.shows("lesions", self.photo):
+        if crowds and not hit and self.picture and self._session.layers.shows("lesions", self.photo):
             side = 0.7 * _CLOSE * self.picture.retina.width()
             self.look_at(QRectF(point.x() - side / 2, point.y() - side / 2, side, side))
             self._opened_group = True

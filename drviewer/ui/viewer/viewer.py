@@ -100,7 +100,7 @@ class Viewer(QWidget):
 
     def go_to_lesion(self, number: int) -> None:
         self._session.choose_lesion(number)
-        if (lesion := self._session.selected_lesion) and self.pane.picture:
+        if (lesion := self._session.lesions.selected) and self.pane.picture:
             self.pane.steered = False
             self.pane.look_at(surroundings(lesion, self.pane.picture, 0.18))
 

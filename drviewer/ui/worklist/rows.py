@@ -68,7 +68,7 @@ class RowDelegate(QStyledItemDelegate):
                 QRect(area.x() + 8 + place * (_THUMBNAIL + 2), area.y(), _THUMBNAIL, area.height()).center()
             )
             painter.drawPixmap(target, pixmap)
-        revealed = row.state != State.ANALYSING and not session.hides(row)
+        revealed = row.state != State.ANALYSING and not session.listing.hides(row)
         text = area.adjusted(2 * _THUMBNAIL + 18, 5, -8, -5)
         lines = [QRect(text.x(), text.y() + n * text.height() // 3, text.width(), text.height() // 3) for n in range(3)]
         bold = QFont(option.font)
@@ -81,7 +81,7 @@ class RowDelegate(QStyledItemDelegate):
             _line(painter, lines[1], " · ".join(filter(None, (when, state_name(row.state)))), theme.MUTED, option.font)
         if revealed:
             self._result(painter, lines[2], row, option.font)
-        elif session.is_drawn(row) and not session.lists_blind:
+        elif session.listing.is_drawn(row) and not session.listing.is_blind:
             _line(painter, lines[2], tr("To be graded blind"), theme.MUTED, option.font)
         painter.restore()
 
@@ -91,7 +91,7 @@ class RowDelegate(QStyledItemDelegate):
         painter.setBrush(QColor(colour))
         painter.drawEllipse(QRectF(line.x(), line.center().y() - 3, 8, 8))
         text = f"{outcome_name(row.outcome)} · {level_codes(row.levels)}"
-        if self._session.has_progressed(row):
+        if self._session.rows.has_progressed(row):
             text += " ▲"
         if row.doubtful and row.state < State.SIGNED:
             text += " ⚠"

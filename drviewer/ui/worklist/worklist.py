@@ -162,13 +162,13 @@ class Worklist(QWidget):
         if self._scheme is not self._session.clinic.grading:
             self._scheme = self._session.clinic.grading
             _offer(self.grade, _grade_filters(self._scheme))
-        self._order = arrival if self._session.lists_blind else self._urgency
+        self._order = arrival if self._session.listing.is_blind else self._urgency
         self._ordered = sorted(filter(self._is_listed, self._session.rows.values()), key=self._order)
-        self.grade.setEnabled(not self._session.lists_blind)
+        self.grade.setEnabled(not self._session.listing.is_blind)
         self._filter()
 
     def _urgency(self, row: Row) -> tuple[float, ...]:
-        return drawn_urgency(row) if self._session.is_drawn(row) else urgency(row)
+        return drawn_urgency(row) if self._session.listing.is_drawn(row) else urgency(row)
 
     def _replace(self, rows: list[tuple[Row | None, Row | None]]) -> None:
         for before, after in rows:
@@ -181,14 +181,14 @@ class Worklist(QWidget):
         self._filter()
 
     def _is_listed(self, row: Row) -> bool:
-        return not self._session.second_reading or self._session.is_for_second_reading(row)
+        return not self._session.second_reading or self._session.listing.is_for_second_reading(row)
 
     def _filter(self) -> None:
         days = self.period.currentData()
         since = "" if days is None else (datetime.date.today() - datetime.timedelta(days)).isoformat()
         grades = self.grade.currentData() if self.grade.isEnabled() else None
         chosen = Filter(self.search.text(), self.state.currentData(), grades, since, self._scheme.name)
-        self.model.replace(chosen.apply(self._ordered, self._session.is_drawn))
+        self.model.replace(chosen.apply(self._ordered, self._session.listing.is_drawn))
         waiting = sum(row.state in UNSIGNED for row in self.model.rows[: self._first_signed()])
         count = tr("{:,} for a second reading") if self._session.second_reading else tr("{:,} listed, {:,} to read")
         loading = "" if self._session.has_all_rows else tr("; loading the signed visits…")
