@@ -34,6 +34,7 @@ from drviewer.records import recalls
 from drviewer.records.errors import RecordsError
 from drviewer.records.recalls import Entry, ListName
 from drviewer.records.steps import note_step
+from drviewer.records.unchanged import as_listed
 from drviewer.translation import tr
 from drviewer.ui import theme
 from drviewer.ui.dialogs.base import Button, Dialog
@@ -164,7 +165,7 @@ class FollowUpDialog(Dialog):
         name = self._names[self.tabs.currentIndex()]
         kept = {entry.row.id for entry in self.selected} if name == self.model.name else set()
         entries = recalls.listed(name, session.rows.values(), session.clinic, datetime.date.today())
-        shown = [entry for entry in entries if entry.row.signer or not session.withholds(entry.row)]
+        shown = [entry for entry in entries if entry.row.signer or not session.listing.withholds(entry.row)]
         status = tr("{:,} listed").format(len(shown))
         if hidden := len(entries) - len(shown):
             status += " · " + tr("{:,} more are reopened, and hidden until they are graded and signed").format(hidden)
@@ -205,9 +206,10 @@ class FollowUpDialog(Dialog):
         refusals = []
         for entry in entries:
             try:
-                note_step(
-                    session.database, entry.row.id, entry.follow_up.outcome, stage, session.reader, *question.answer
-                )
+                with as_listed(session.database, entry.row):
+                    note_step(
+                        session.database, entry.row.id, entry.follow_up.outcome, stage, session.reader, *question.answer
+                    )
             except RecordsError as error:
                 refusals.append(f"{patient_title(entry.row)}: {error}")
         theme.show_text(self.problem, "\n".join(refusals[:3]))

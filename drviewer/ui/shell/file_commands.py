@@ -17,7 +17,7 @@ from drviewer.intake.files import EXTENSIONS
 from drviewer.presentation.wording import patient_title
 from drviewer.records import backups
 from drviewer.records.errors import RecordsError
-from drviewer.records.patients import delete_patient
+from drviewer.records.patients import delete_patient, photographs_of
 from drviewer.records.worklist import Row
 from drviewer.resources import SAMPLE
 from drviewer.translation import tr
@@ -61,7 +61,7 @@ class FileCommands(QObject):
 
     def revealed_rows(self) -> list[Row]:
         """The listed visits, but for those whose results a blind reader may not see."""
-        return [row for row in self._worklist.model.rows if not self._session.hides(row)]
+        return [row for row in self._worklist.model.rows if not self._session.listing.hides(row)]
 
     def save_report(self) -> None:
         if (visit := self._session.visit) and (path := self.ask_file(files.report_name(visit))):
@@ -69,7 +69,7 @@ class FileCommands(QObject):
 
     def save_reports(self) -> None:
         rows = self._worklist.model.rows
-        visits = [None if self._session.withholds(row) else row.id for row in rows]
+        visits = [None if self._session.listing.withholds(row) else row.id for row in rows]
         if folder := self.ask_folder(tr("Folder for the listed visits' reports")):
             steps = (bool(visit and files.write_report(self._database, visit, folder)) for visit in visits)
             hidden = " " + tr("The others are not yet graded and signed.") if None in visits else ""
@@ -146,11 +146,12 @@ class FileCommands(QObject):
         question = tr(
             "Delete {} with all visits, photographs, reviews and signatures? This cannot be undone. Source files stay."
         )
-        if (visit := self._session.visit) and confirm(
-            self._window, question.format(patient_title(visit)), tr("Delete")
-        ):
+        if not (visit := self._session.visit):
+            return
+        seen = photographs_of(self._database, visit.patient_id)
+        if confirm(self._window, question.format(patient_title(visit)), tr("Delete")):
             with self._session.reporting():
-                if left := delete_patient(self._database, visit.patient_id, self._session.reader):
+                if left := delete_patient(self._database, visit.patient_id, self._session.reader, seen):
                     notice = tr("Documents with this ID that stay, as they may be somebody else's: {}.")
                     self._session.noticed.emit(notice.format(left))
 
