@@ -16,6 +16,7 @@ from drviewer.records.place import connect, locate
 from drviewer.records.postgres.people import give_role, list_people, presences, set_password
 from drviewer.records.settings import load_workstation, save_settings
 from drviewer.records.visits import load_visit
+from drviewer.ui.dialogs.letters import LettersDialog
 from drviewer.ui.jobs.workers import join_workers
 from drviewer.ui.shell.entering import enter
 from tests.clinic import FIRST, SECOND, add_photo, add_visit, rows, sign, sql
@@ -93,6 +94,7 @@ def test_a_window_offers_what_the_role_allows_and_follows_a_change_of_it(owner, 
     assert offered() == ["lists", "refile", "details"] and presences(owner) == []
     clerk.press("Return")
     assert rows(owner)[0].state == State.TO_READ
+    assert not LettersDialog(clerk.window, clerk.session).button["templates"].isEnabled()
 
     def change_settings(dialog):
         assert not dialog.fields["clinic"].isEnabled() and not dialog.fields["archive_host"].isEnabled()

@@ -41,6 +41,7 @@ class LettersDialog(Dialog):
         self.preview = theme.label(style="caution")
         titles = {"templates": tr("Templates…"), "save": tr("Save as PDF…"), "print": tr("Print…")}
         self.button = {name: QPushButton(title, autoDefault=False) for name, title in titles.items()}
+        self.button["templates"].setEnabled(session.may("administer"))
         self.button["templates"].clicked.connect(self._edit_templates)
         self.button["save"].clicked.connect(lambda: self.saved.emit(self.orders))
         self.button["print"].clicked.connect(lambda: self.printed.emit(self.orders))

@@ -13,8 +13,8 @@ from drviewer.ui import theme
 from drviewer.ui.dialogs.base import Dialog
 
 _FIRST_PAGES = (
-    *("reviewing", "outcomes", "patients", "follow-up", "letters", "quality", "importing"),
-    *("dicom", "dicom-network", "dicom-conformance", "records", "workstations", "server"),
+    *("reviewing", "outcomes", "patients", "follow-up", "letters", "quality", "cameras", "importing"),
+    *("dicom", "dicom-network", "dicom-conformance", "records", "workstations", "install", "server"),
 )
 
 
