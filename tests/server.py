@@ -73,7 +73,7 @@ class Server:
             time.sleep(0.05)
 
     def _run(self, *command):
-        subprocess.run(command, cwd=self.folder, user=self._user, check=True, capture_output=True)
+        subprocess.run(command, cwd=self.folder, user=self._user, group=self._user, check=True, capture_output=True)
 
 
 def free_port():
