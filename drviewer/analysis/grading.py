@@ -51,6 +51,9 @@ def grade_features(
         features[f"count of {kind}"] = _log_count(odds[kind], half_sure)
     features["odds of HE"] = _log_odds(odds["HE"])
     features["odds of EX"] = _log_odds(odds["EX"])
+    # One bright speck is as often a druse or a reflex, so exudates count as far as a second lesion is believed.
+    *_, second_lesion, _ = sorted([0.0, 0.0, *(each.score for each in counted)])
+    features["EX beside others"] = features["odds of EX"] * second_lesion**4
     # Microaneurysms alone are mild DR, so they speak for referral only as far as another lesion is believed.
     other_lesion = max((each.score for each in counted if each.kind in ("HE", "EX")), default=0)
     features["MA beside others"] = _log_odds(odds["MA"]) * other_lesion**4

@@ -69,7 +69,7 @@ def advice(result: Result) -> str:
     if result.outcome == Outcome.RETAKE or result.interval is None:
         if result.scheme == "NHS":
             return tr("Retake the photographs, or refer for a slit-lamp examination.")
-        return tr("Retake the photographs, or refer: at least one eye could not be cleared.")
+        return tr("Retake the photographs, or refer: retinopathy cannot be ruled out in both eyes.")
     soonest, latest = result.interval
     basis = result.recall.basis if result.recall else "grade"
     if basis != "grade":

@@ -17,6 +17,11 @@ def decided(logits, kind="HE", count=0):
     return decide(evidence(logits, [candidate(kind, 0.95)] * count), ANATOMY, CALIBRATION)
 
 
+def test_one_speck_of_exudate_adds_nothing_however_sure_it_is():
+    none, one, two = (decided([3, 0, 0, 0, 0], "EX", count).probabilities[2:].sum() for count in range(3))
+    assert none == one < two
+
+
 @given(st.lists(st.floats(-30, 30), min_size=4, max_size=4), st.integers(0, 2))
 def test_probabilities_are_a_distribution_that_allows_the_named_grade(logits, least):
     probabilities = grade_probabilities({"constant": 1}, [{"constant": value} for value in logits])

@@ -12,6 +12,7 @@ from drviewer.models.file import Model
 from drviewer.models.folder import ModelFolder, copy_missing_models
 from drviewer.resources import SHIPPED
 from trainer.calibration.fitting import Fit, Fitted, fit
+from trainer.calibration.grade_weights import has_todays_features
 from trainer.data.examples import Example, in_split
 from trainer.errors import TrainingError
 from trainer.observing.cases import Case, fitting_cases, trained_cameras
@@ -52,8 +53,8 @@ def fit_afresh(observations: Sequence[Observation], models: ModelFolder) -> Fit:
 
 
 def as_ordinal(earlier: Calibration) -> Calibration:
-    """Format 1's weights and thresholds belong to other rules, so the shipped ones start in their place."""
-    if earlier.ordinal:
+    """Weights and thresholds that belong to other rules or features give way to the shipped ones."""
+    if earlier.ordinal and has_todays_features(earlier.grade_weights):
         return earlier
     shipped = load_calibration(SHIPPED)
     decisive = {name: getattr(shipped, name) for name in ("cameras", "ordinal", "grade_weights", "referable", "urgent")}

@@ -63,7 +63,8 @@ def fit(
     lesions: dict[str, Threshold] = {}
     for kinds in KIND_GROUPS:
         before = earlier.lesions[kinds[0]] if earlier else None
-        diseased = _lesion_threshold(observations, kinds).or_keep(before.diseased if before else None)
+        # With a handful of soft exudates, the best threshold is that of the faintest among them.
+        diseased = _lesion_threshold(observations, kinds).or_keep(before.diseased if before else _UNFITTED.value)
         lesions |= dict.fromkeys(kinds, _threshold(diseased, _clean_of_lesions(graded, kinds), before))
     clean_of_patches = _clean(graded, lambda seen: max(seen.patches.values(), default=0))
     calibration = Calibration(

@@ -16,6 +16,7 @@ REFERABLE_SHARE = 1 / 8  # of a screening clinic's eyes
 _MILD_SHARE = 1 / 10  # of its other eyes
 
 _TRUST = 0.5  # where a step's weight on the grade network's own logit starts
+_LEAST_TRUST = 0.2  # it is blind to pasted lesions, which would teach that its "no" to drusen means nothing
 _SHRINKAGE = 1.0
 _HOLD = 5.0  # the same, towards an earlier calibration
 _LEAST_EACH_SIDE = 5
@@ -27,6 +28,7 @@ class _Step:
     among: int  # the least grade of the eyes that it is fitted to
     evidence: tuple[str, ...]  # beside the network's own logit of that grade
     prevalence: float | None = None  # None keeps that of the photographs
+    least_trust: float = 0.0
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -35,7 +37,7 @@ class _Step:
 
 _STEPS = (
     _Step(1, 0, ("count of MA",), _MILD_SHARE),  # mild eyes are too few, so it takes its slopes from all DR
-    _Step(2, 0, ("firm 2+", "odds of HE", "odds of EX", "MA beside others"), REFERABLE_SHARE),
+    _Step(2, 0, ("firm 2+", "odds of HE", "EX beside others", "MA beside others"), REFERABLE_SHARE, _LEAST_TRUST),
     _Step(3, 2, ("count of HE", "count of SE")),
     _Step(4, 3, ("count of HE", "count of SE")),
 )
@@ -47,6 +49,10 @@ def fit_grade_weights(
     """No weight is negative: a lesion never lowers a grade."""
     earlier = prior or [None] * len(_STEPS)
     return tuple(_fit_step(step, features, cases, before) for step, before in zip(_STEPS, earlier, strict=True))
+
+
+def has_todays_features(weights: GradeWeights) -> bool:
+    return all(own.keys() <= set(step.features) for step, own in zip(_STEPS, weights, strict=True))
 
 
 def camera_shares(cases: Sequence[Case]) -> NDArray[np.float64]:
@@ -79,7 +85,7 @@ def _fit_step(
         loss = shares @ (np.logaddexp(0, logits) - reached * logits) + penalties @ moved**2
         return float(loss), table.T @ (shares * (expit(logits) - reached)) + 2 * penalties * moved
 
-    bounds = [(None if name == "constant" else 0, None) for name in step.features]
+    bounds = [(None, None), (step.least_trust, None), *((0, None) for _ in step.evidence)]
     weights = minimize(cost, start, jac=True, bounds=bounds).x
     return {name: round(float(weight), 4) for name, weight in zip(step.features, weights, strict=True) if weight}
 

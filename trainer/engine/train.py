@@ -55,7 +55,14 @@ def train(
     network = training.run(watch)
     if start and recipe.start_share:
         blend(network, network_of(start), recipe.start_share)
+    shift_logits(network, recipe.logit_shift)
     return network, training.history
+
+
+@torch.no_grad()
+def shift_logits(network: Network, shift: float) -> None:
+    if shift:
+        network.get_parameter("head.bias").add_(shift)
 
 
 def blend(network: Network, other: Network, share: float) -> None:

@@ -57,6 +57,7 @@ class Recipe(ModelConfig, frozen=True, kw_only=True, forbid_unknown_fields=True)
     fold: int = 0  # the one that tests, from 0
     ema_decay: float = 0.99  # decay of the weights' moving average; 0 for none
     start_share: Share = 0.0  # of the starting model in the final weights, which keeps what it knew
+    logit_shift: float = 0.0  # lesions: added to the final logits, which many healthy crops have lowered
     patience: int = 6  # epochs without gain before stopping early
     keep: Literal["best", "last"] = "best"  # epoch; a few validation photographs pick among late ones by chance
     imagenet: bool = True

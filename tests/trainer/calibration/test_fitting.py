@@ -33,7 +33,8 @@ def moved(calibration):
 
 
 def test_afresh_each_number_comes_from_the_photographs():
-    observations = [each for grade in range(5) for each in graded(grade, 3)] + outlined({0.8: True, 0.3: False}, 1)
+    observations = [each for grade in range(5) for each in graded(grade, 3)]
+    observations += outlined({0.8: True, 0.3: False}, LEAST_TO_MOVE)
     calibration, achieved = fit(observations, ("a model",), 0.4, Fitted(0.9, 0))
     assert (calibration.poor, calibration.referable, calibration.urgent) == (0.9, 1 / 8, 0.5)
     assert achieved.rows["Referred at 0.125, its ceiling: referable"] == ["9 of 9", "9 of 9"]
@@ -56,6 +57,11 @@ def test_afresh_each_number_comes_from_the_photographs():
 def test_an_earlier_number_moves_only_with_enough_cases_that_bear_on_it(observations, numbers):
     assert moved(refit(observations(LEAST_TO_MOVE - 1))) == set()
     assert moved(refit(observations(LEAST_TO_MOVE))) == numbers
+
+
+def test_afresh_a_few_sure_lesions_do_not_hide_the_fainter_ones():
+    observations = [each for grade in range(5) for each in graded(grade, 3)] + outlined({0.95: True, 0.9: False}, 5)
+    assert fit(observations, ("a model",), 0.4, Fitted(0.9, 0)).calibration.lesions["EX"].diseased == 0.5
 
 
 def test_the_quality_threshold_moves_only_with_enough_good_photographs():
@@ -93,3 +99,8 @@ def test_fine_tuning_from_format_1_starts_from_the_shipped_decision_and_keeps_it
         EARLIER, ordinal=False, grade_weights=({"patches": 1.0},) * 4, referable=0.4, poor=0.6
     )
     assert moved(as_ordinal(old)) == {"poor"}
+
+
+def test_weights_of_a_feature_that_is_no_longer_fitted_are_no_prior():
+    steps = [{"constant": -2.0}, {"constant": -3.0, "odds of EX": 0.3}, {"constant": 0.0}, {"constant": 0.0}]
+    assert moved(as_ordinal(msgspec.structs.replace(EARLIER, grade_weights=tuple(steps)))) == set()

@@ -15,7 +15,7 @@ def case(grade, camera="camera", **labels):
 
 
 def features(haemorrhages, exudates=0):
-    return defaultdict(float, {"constant": 1, "odds of HE": haemorrhages, "odds of EX": exudates})
+    return defaultdict(float, {"constant": 1, "odds of HE": haemorrhages, "EX beside others": exudates})
 
 
 def test_a_feature_that_only_tells_cameras_apart_gets_no_weight():
@@ -23,7 +23,7 @@ def test_a_feature_that_only_tells_cameras_apart_gets_no_weight():
     eyes = [("screening", grade) for grade in [0] * 80 + [4] * 20] + [("hospital", g) for g in [0] * 20 + [4] * 80]
     table = [features(rng.normal(grade, 4), exudates=float(camera == "hospital")) for camera, grade in eyes]
     step = fit_grade_weights(table, [case(grade, camera) for camera, grade in eyes])[1]
-    assert step["odds of HE"] > 0.1 and step.get("odds of EX", 0) < 0.3  # by its prevalence it would get over 2
+    assert step["odds of HE"] > 0.1 and step.get("EX beside others", 0) < 0.3  # by its prevalence it would get over 2
 
 
 @pytest.mark.parametrize("referable", [30, 300])

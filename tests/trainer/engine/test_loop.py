@@ -11,7 +11,7 @@ from drviewer.models.config import ARCHITECTURES
 from drviewer.models.file import load_model
 from drviewer.resources import SHIPPED
 from trainer.data.examples import Polygon
-from trainer.engine.train import blend
+from trainer.engine.train import blend, shift_logits
 from trainer.errors import TrainingError
 from trainer.recipes.recipe import BASELINES, BUILT_IN, load_recipe
 from trainer.sampling.faint_lesions import Cutting
@@ -153,6 +153,14 @@ def test_blending_moves_weights_and_statistics_part_of_the_way():
     other.running_mean.fill_(8)
     blend(own, other, 0.25)
     assert (own.weight.item(), own.running_mean.item()) == (2, 2)
+
+
+def test_a_shift_raises_every_logit_of_the_mapper(training):
+    network = training("lesions").network.eval()
+    pixels = torch.randint(256, (1, 64, 64, 3), dtype=torch.uint8)
+    (before,) = network(pixels)
+    shift_logits(network, 1)
+    torch.testing.assert_close(network(pixels)[0], before + 1)
 
 
 def test_faint_lesions_make_a_healthy_eye_referable(training):

@@ -22,7 +22,7 @@ def test_the_last_setting_counts_under_either_name(overrides):
 
 @pytest.mark.parametrize("role", ROLES)
 def test_a_shipped_card_gives_the_shipped_recipe(role):
-    last_stage = role if role == "survey" else f"{role}-cameras"
+    last_stage = {"grades": "grades-cameras", "lesions": "lesions-long", "windows": "windows-blots"}.get(role, role)
     assert recipe_of(load_model(SHIPPED / f"{role}.drmodel")) == load_recipe(last_stage)
 
 
