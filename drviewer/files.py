@@ -59,6 +59,10 @@ def unused_name(path: Path) -> Path:
     return candidate
 
 
+def content_digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
 def file_digest(path: Path) -> str:
     """Its SHA-256; empty if it cannot be read."""
     with suppress(OSError), path.open("rb") as file:

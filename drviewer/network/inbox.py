@@ -1,13 +1,12 @@
 """From an object that came over the network to the records. It waits in a folder until they have their copy."""
 
-import hashlib
 import threading
 from pathlib import Path
 
 from pydicom import Dataset, uid
 
 from drviewer.exports.dicom_photographs import made_of
-from drviewer.files import file_digest, written_whole
+from drviewer.files import content_digest, file_digest, written_whole
 from drviewer.imaging.dicom import MANUFACTURER, identity_of, read_tags
 from drviewer.intake.discovery import Discovery
 from drviewer.intake.files import list_files
@@ -95,7 +94,7 @@ class Inbox:
 
 def write_object(folder: Path, content: bytes) -> Path:
     """Nothing that a sender wrote names the file. One that is there has these bytes, and may be open elsewhere."""
-    path = folder / waiting_name(hashlib.sha256(content).hexdigest())
+    path = folder / waiting_name(content_digest(content))
     if not path.exists():
         with written_whole(path) as partial:
             partial.write_bytes(content)

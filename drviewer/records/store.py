@@ -1,11 +1,10 @@
 """The records' own copies of the photographs. Each is named by the SHA-256 of its bytes, and so is kept once."""
 
-import hashlib
 import shutil
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from drviewer.files import file_digest, remove, written_whole
+from drviewer.files import content_digest, file_digest, remove, written_whole
 from drviewer.records.errors import RecordsError, explained
 from drviewer.translation import tr
 
@@ -23,7 +22,7 @@ class Store:
 
     def put(self, content: bytes) -> str:
         """Returns its digest, once it is on the disk. A copy that is damaged is written anew."""
-        digest = hashlib.sha256(content).hexdigest()
+        digest = content_digest(content)
         path = self.path(digest)
         with explained(tr("A photograph cannot be written to {}").format(self.folder)):
             if path.exists() and path.read_bytes() == content:
@@ -44,7 +43,7 @@ class Store:
             content = self.path(digest).read_bytes()
         except OSError:
             return None
-        return content if hashlib.sha256(content).hexdigest() == digest else None
+        return content if content_digest(content) == digest else None
 
     def has(self, digest: str) -> bool:
         return self.path(digest).exists()

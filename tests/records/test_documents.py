@@ -16,7 +16,7 @@ from drviewer.records.reversal import reverse_filing
 from drviewer.records.visits import load_photo, load_visit
 from tests.clinic import FIRST, add_visit, kept_files, lose_copy
 from tests.peers import PDF, add_dicom_visit, save_oct, save_pdf, save_study
-from tests.records.test_migration import write_old
+from tests.records.old_records import write_old
 
 
 @pytest.fixture

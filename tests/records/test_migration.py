@@ -4,7 +4,6 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
-from pathlib import Path
 
 import msgspec
 import pytest
@@ -27,6 +26,7 @@ from drviewer.records.sources import fingerprint
 from drviewer.records.visits import load_visit
 from tests import pictures
 from tests.clinic import FIRST, SECOND, SIDE, THIRD, correct, findings, outcome, rows, sign, sql
+from tests.records.old_records import write_old
 
 ROUTINE, RETAKE, REFER, URGENT = Outcome
 EXPECTED = {
@@ -54,14 +54,6 @@ EXPECTED = {
     "Both amended": (State.READ_TWICE, URGENT),
     "Queued again": (State.TO_READ, RETAKE),
 }
-
-
-def write_old(path, name="version_1_clinic.sql"):
-    path.parent.mkdir(exist_ok=True)
-    with closing(sqlite3.connect(path)) as connection:
-        connection.executescript(Path(__file__).with_name(name).read_text(encoding="utf-8"))
-        connection.execute("PRAGMA journal_mode = WAL")
-    return path
 
 
 def dump(path):

@@ -17,7 +17,7 @@ from drviewer.records.sources import read_photo
 from drviewer.records.visits import load_visit
 from drviewer.records.worklist import changes_since
 from tests.clinic import FIRST, add_visit, correct, lose_copy, rows, sign
-from tests.records.test_migration import write_old
+from tests.records.old_records import write_old
 from tests.records.test_version_6 import FIXTURE, assert_whole
 from tests.server import needs_server
 

@@ -13,13 +13,11 @@ from drviewer.presentation.events import event_text
 from drviewer.records import recalls
 from drviewer.records.audit import audit_trail
 from drviewer.records.backups import restore
-from drviewer.records.database import Database
 from drviewer.records.readers import check_pin
 from drviewer.records.reversal import reverse_filing
 from drviewer.records.settings import load_clinic, load_workstation
 from drviewer.records.visits import load_visit
 from tests.clinic import FIRST, rows, sql
-from tests.records.test_migration import write_old
 
 EXPECTED = [
     ("Routine", State.SIGNED, Outcome.ROUTINE, "2027-09-02"),
@@ -40,17 +38,7 @@ def standings(database):
     return [(row.patient, row.state, row.outcome, row.follow_up and str(row.follow_up.due)) for row in ordered]
 
 
-@pytest.fixture
-def old(tmp_path):
-    return write_old(tmp_path / "old.sqlite", "version_3_clinic.sql")
-
-
-@pytest.fixture
-def migrated(tmp_path):
-    with closing(
-        Database(write_old(tmp_path / "migrated" / "records.sqlite", "version_3_clinic.sql").parent)
-    ) as opened:
-        yield opened
+FIXTURE = "version_3_clinic.sql"
 
 
 def test_every_stored_value_is_as_it_was(migrated, old):

@@ -11,11 +11,9 @@ from drviewer.presentation.events import event_text
 from drviewer.records.audit import audit_trail
 from drviewer.records.backups import restore
 from drviewer.records.cameras import load_cameras
-from drviewer.records.database import Database
 from drviewer.records.settings import load_clinic, load_workstation
 from drviewer.records.visits import load_visit
 from tests.clinic import sql
-from tests.records.test_migration import write_old
 from tests.records.test_version_3 import standings
 
 FIXTURE = "version_5_clinic.sql"
@@ -27,17 +25,6 @@ EXPECTED = [
     ("Merged", State.SIGNED, Outcome.ROUTINE, "2026-01-06"),
     ("Merged", State.SIGNED, Outcome.ROUTINE, "2027-03-02"),
 ]
-
-
-@pytest.fixture
-def old(tmp_path):
-    return write_old(tmp_path / "old.sqlite", FIXTURE)
-
-
-@pytest.fixture
-def migrated(tmp_path):
-    with closing(Database(write_old(tmp_path / "migrated" / "records.sqlite", FIXTURE).parent)) as opened:
-        yield opened
 
 
 def test_every_stored_value_is_as_it_was(migrated, old):

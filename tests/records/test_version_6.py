@@ -8,7 +8,6 @@ import pytest
 from drviewer.clinical.arbitration import State
 from drviewer.clinical.outcomes import Outcome
 from drviewer.records.backups import restore
-from drviewer.records.database import Database
 from drviewer.records.documents import documents_of
 from drviewer.records.outbox import sendings, still_stands
 from drviewer.records.readers import check_pin
@@ -16,7 +15,6 @@ from drviewer.records.reversal import reverse_filing
 from drviewer.records.settings import load_clinic, load_workstation
 from drviewer.records.visits import load_visit
 from tests.clinic import FIRST, sql
-from tests.records.test_migration import write_old
 from tests.records.test_version_3 import standings
 
 FIXTURE = "version_6_clinic.sql"
@@ -28,17 +26,6 @@ EXPECTED = [
     ("Merged", State.REOPENED, Outcome.ROUTINE, "2026-03-30"),
     ("P-17", State.TO_READ, Outcome.ROUTINE, None),
 ]
-
-
-@pytest.fixture
-def old(tmp_path):
-    return write_old(tmp_path / "old.sqlite", FIXTURE)
-
-
-@pytest.fixture
-def migrated(tmp_path):
-    with closing(Database(write_old(tmp_path / "migrated" / "records.sqlite", FIXTURE).parent)) as opened:
-        yield opened
 
 
 def assert_whole(database):

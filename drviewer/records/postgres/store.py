@@ -1,6 +1,5 @@
 """The photographs on the server. A computer fetches those that it shows or analyses, and keeps them for a while."""
 
-import hashlib
 import os
 import shutil
 import threading
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import bindparam, delete, exists, func, select
 from sqlalchemy.dialects.postgresql import insert
 
+from drviewer.files import content_digest
 from drviewer.records.postgres.tables import files
 from drviewer.records.store import Store
 
@@ -42,7 +42,7 @@ class ServerStore(Store):
 
     def put(self, content: bytes) -> str:
         """The server checks the digest itself."""
-        digest = hashlib.sha256(content).hexdigest()
+        digest = content_digest(content)
         with self._database.adding() as connection:
             connection.execute(_PUT, {"digest": digest, "content": content})
         return digest
@@ -50,7 +50,7 @@ class ServerStore(Store):
     def get(self, digest: str) -> bytes | None:
         with self._database.reading() as connection:
             content = connection.scalar(select(files.c.content).where(_IS_IT), {"digest": digest})
-        return content if content and hashlib.sha256(content).hexdigest() == digest else None
+        return content if content and content_digest(content) == digest else None
 
     def has(self, digest: str) -> bool:
         with self._database.reading() as connection:
